@@ -1,0 +1,51 @@
+"""The `groupica` command. Commands import what they need when they run, so --help is instant."""
+
+import errno
+import sys
+
+import click
+
+from groupica import __version__
+from groupica.cli import evaluating, fitting, sharing
+from groupica.errors import ConvergenceError, InputError
+
+REMEDIES = {
+    errno.ENOSPC: "Free some disk space, then run the same command again to resume.",
+    errno.EDQUOT: "Free some of your quota, then run the same command again to resume.",
+    errno.EFBIG: "Lift the limit on file size, then run the same command again to resume.",
+    errno.EACCES: "Choose a folder that you may write to, or change the permissions.",
+    errno.EROFS: "Choose a folder that you may write to.",
+}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="groupica")
+def cli() -> None:
+    """Group ICA of resting-state fMRI. Start with: groupica run --subjects list.txt"""
+
+
+for module in (fitting, evaluating, sharing):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli.main(arguments, "groupica", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        _fail("Interrupted. Run the same command again to resume.", 130)
+    except (InputError, ConvergenceError) as error:
+        _fail(f"Error: {error}", 1)
+    except OSError as error:
+        remedy = REMEDIES.get(error.errno or 0, "Check the path, then run the same command again.")
+        _fail(f"Error: {error.filename or 'a file'}: {error.strerror or error}. {remedy}", 1)
+    except MemoryError:
+        _fail("Error: out of memory. Ask for more, or lower --jobs; --dry-run shows the need.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    click.echo(message, err=True)
+    sys.exit(code)

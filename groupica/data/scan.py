@@ -1,0 +1,154 @@
+"""A run whose header and confounds have been checked, and the reading of its voxels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from groupica.cache import digest
+from groupica.data.bids import find_confounds
+from groupica.data.cleaning import Cleaning
+from groupica.data.confounds import Confounds, read_confounds, read_sidecar
+from groupica.data.images import read_mask
+from groupica.data.reader import Series, image_stem, open_series
+from groupica.data.runs import Run
+from groupica.data.space import Space
+from groupica.errors import InputError
+from groupica.files import stamp
+from groupica.settings import Settings
+
+GLANCE_VOLUMES = 4
+
+
+class Excluded(InputError):
+    """A run that the user's own rule leaves out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    run: Run
+    series: Series
+    tr: float | None
+    cleaning: Cleaning
+    strategy: str
+    rank: int
+    mean_fd: float
+    fwhm: float | None
+    notes: tuple[str, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything that changes what `read` and `cleaning` give."""
+        c, mask = self.cleaning, self.run.mask and stamp(self.run.mask)
+        return digest(self.series.fingerprint, c.kept, c.confounds, c.cosines, c.span, self.fwhm, mask)
+
+    def with_gaps(self, rows: np.ndarray) -> np.ndarray:
+        """(T kept, K) in the run's own numbering of volumes, with NaN for those removed."""
+        full = np.full((self.series.count, rows.shape[1]), np.nan)
+        full[self.cleaning.kept] = rows
+        return full
+
+    def glance(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From the first volumes, flat on the run's grid: has data, looks like brain, is NaN."""
+        first = self.cleaning.span[0]
+        volumes = islice(self.series.volumes(), first, first + GLANCE_VOLUMES)
+        data = np.array([volume.copy() for volume in volumes])
+        missing = ~np.isfinite(data).any(axis=0)
+        data[~np.isfinite(data)] = 0
+        spread, mean = np.ptp(data, axis=0), data.mean(axis=0)
+        if not spread.any():
+            raise InputError(f"{self.series.name}: its volumes are constant. Check its processing.")
+        # Scaled integers can turn the empty background into some other constant.
+        covered = (spread > 0) | ((mean != 0) & (mean != mean[0]))
+        bright = covered
+        level, change = np.quantile([np.abs(mean[covered]), spread[covered]], 0.95, axis=1)
+        if level > 3 * change:  # otherwise the means were removed, and brightness says nothing
+            bright = covered & (mean > 0.15 * level)
+        if self.run.mask:
+            own = read_mask(self.run.mask).moved_to(self.series.grid)
+            bright = covered & own.unmask(np.ones(len(own), dtype=bool)).ravel(order="F")
+        return covered, bright, missing
+
+    def read(self, space: Space) -> np.ndarray:
+        """(T kept, V) float32, smoothed if asked but not yet cleaned."""
+        grid, name = self.series.grid, self.series.name
+        sample = space.sampler(grid, None if space.grid.holds_same_voxels(grid) else self.glance()[0])
+        smooth = space.smoother(self.fwhm) if self.fwhm else None
+        rows = {volume: row for row, volume in enumerate(self.cleaning.kept.tolist())}
+        data = np.empty((len(rows), len(space)), np.float32)
+        totals = np.empty(len(rows))
+        for number, volume in enumerate(self.series.volumes()):
+            if number in rows:
+                values = sample(volume)
+                if not np.isfinite(values).all():
+                    raise InputError(
+                        f"{name}: volume {number + 1} has NaN or infinite values inside the "
+                        "brain. Mend its processing, or give a --mask without those voxels."
+                    )
+                data[rows[number]] = smooth(values) if smooth else values
+                totals[rows[number]] = values.sum()
+        if (totals == 0).any() and np.median(totals) > 10 * np.ptp(np.percentile(totals, [40, 60])) > 0:
+            blank = self.cleaning.kept[np.argmax(totals == 0)] + 1
+            raise InputError(f"{name}: volume {blank} is blank. Copy or process the run again.")
+        return data
+
+
+def inspect_run(settings: Settings, run: Run) -> Scan:
+    """Check all that can be known without reading voxels."""
+    series = open_series(run.source, run.id)
+    if series.count == 1:
+        raise InputError(f"{series.name}: a 3D image, not a time series. Give the 4D run.")
+    tr, notes = _repetition_time(run, series, settings)
+    confounds = _confounds(run, series, settings)
+    cleaning = Cleaning.plan(confounds, tr, settings)
+    moved = confounds.displacement[cleaning.span[0] :]
+    mean_fd = float(np.nanmean(moved)) if np.isfinite(moved).any() else np.nan
+    if settings.max_mean_fd is not None and mean_fd > settings.max_mean_fd:
+        raise Excluded(f"{series.name}: mean FD of {mean_fd:.2f} mm is over --max-mean-fd.")
+    if (rank := cleaning.rank) <= settings.n_components:
+        kept = len(cleaning.kept)
+        fewer = f"Lower --components to {rank - 1}, clean" if rank > 1 else "Clean"
+        raise InputError(
+            f"{series.name}: too few volumes for {settings.n_components} components. {kept} of "
+            f"{series.count} are kept, and cleaning leaves a rank of {rank}. {fewer} less "
+            "(--denoise, --scrub-fd), or leave it out."
+        )
+    if run.path and not run.confounds and settings.denoise == "auto" and find_confounds(run.path):
+        notes.append("fMRIPrep output that was not denoised; use --bids or --denoise simple")
+    fwhm = settings.smoothing_fwhm or None
+    return Scan(run, series, tr, cleaning, confounds.strategy, rank, mean_fd, fwhm, tuple(notes))
+
+
+def _repetition_time(run: Run, series: Series, settings: Settings) -> tuple[float | None, list[str]]:
+    tr, notes = run.tr or settings.t_r, []
+    if not tr and run.path:
+        sidecar = run.path.with_name(image_stem(run.path) + ".json")
+        tr = read_sidecar(sidecar).get("RepetitionTime")
+        if tr is not None and not (isinstance(tr, int | float) and 0.01 <= tr <= 30):
+            raise InputError(f"{sidecar}: RepetitionTime is {tr!r}. Give a number of seconds.")
+        if tr and series.tr and abs(tr - series.tr) > 1e-3:
+            notes.append(f"used the sidecar's TR of {tr:g} s, not the header's {series.tr:g} s")
+    tr = tr or series.tr
+    if not tr and (settings.high_pass or settings.low_pass):
+        raise InputError(f"{series.name}: filtering needs the TR, and none is recorded. Give --tr.")
+    return tr and float(tr), notes
+
+
+def _confounds(run: Run, series: Series, settings: Settings) -> Confounds:
+    needed = (
+        settings.denoise not in ("auto", "none")
+        or settings.global_signal
+        or settings.scrub_fd is not None
+        or settings.max_mean_fd is not None
+    )
+    table: Path | None = run.confounds
+    if needed and not table and not (run.path and (table := find_confounds(run.path))):
+        raise InputError(
+            f"{series.name}: the chosen cleaning needs a confounds table, and none was found. "
+            "Name one in a 'confounds' column of the list."
+        )
+    if not table or (settings.denoise == "none" and not needed and not table.exists()):
+        return Confounds.none(series.count)
+    return read_confounds(table, series.count, settings)

@@ -1,0 +1,45 @@
+"""Finding a method by name, among ours and those that other packages register."""
+
+from importlib.metadata import entry_points
+from inspect import signature
+from typing import Any
+
+from groupica.errors import InputError, check_choice
+from groupica.ica.fastica import FastICA
+from groupica.ica.infomax import Infomax
+from groupica.ica.jade import JADE
+from groupica.ica.prodenica import ProDenICA
+from groupica.ica.solution import Backend
+
+ENTRY_POINT_GROUP = "groupica.backends"
+BUILT_IN: dict[str, Any] = {
+    "prodenica": ProDenICA,
+    "fastica": FastICA,
+    "infomax": Infomax,
+    "jade": JADE,
+}
+
+
+def make_backend(method: str | Backend, n_components: int = 1, **options: Any) -> Backend:
+    """Build the method of this name with `options`, or pass a backend object through."""
+    backend = _build(method, options)
+    if check_size := getattr(backend, "check_size", None):
+        check_size(n_components)
+    return backend
+
+
+def _build(method: str | Backend, options: dict[str, Any]) -> Backend:
+    if not isinstance(method, str):
+        if not hasattr(method, "solve"):
+            raise InputError(f"method must be a name or have solve(z, start); got {method!r}.")
+        if options:
+            raise InputError(f"Set {', '.join(options)} on the backend object itself.")
+        return method
+    factory = BUILT_IN.get(method.lower())
+    if factory is None:
+        plugins = entry_points(group=ENTRY_POINT_GROUP)
+        check_choice("method", method, [*BUILT_IN, *sorted(plugins.names)])
+        factory = plugins[method].load()
+    if unknown := options.keys() - signature(factory).parameters.keys():
+        raise InputError(f"{method} has no option {', '.join(sorted(unknown))}. Leave it out.")
+    return factory(**options)

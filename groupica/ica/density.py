@@ -1,0 +1,174 @@
+"""Tilted Gaussian densities, f = phi exp(g), with g a cubic smoothing spline (equations 7, 8).
+
+The grid is fixed and widens away from zero, so an outlier neither coarsens the centre nor
+moves a bin. Each value is split between its two nearest grid points, so the fit is continuous
+in the data and the outer iteration can converge.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+WARP_SCALE = 3.0  # knots are evenly spaced in log(1 + |s| / WARP_SCALE)
+KNOT_SPACING = 0.125
+BINS_PER_KNOT = 8
+GAUSSIAN_REACH = 6.0  # beyond this phi continues log-linearly, or no tilt could lift an outlier
+LOG_PENALTY_RANGE = (-14.0, 4.0)
+
+
+@dataclass(frozen=True)
+class SplineGrid:
+    """G grid points and K cubic B-splines on them."""
+
+    points: np.ndarray  # (G,)
+    log_width: np.ndarray  # (G,) of each point's bin
+    log_base: np.ndarray  # (G,) log phi
+    base_score: np.ndarray  # (G,) -(log phi)'
+    basis: np.ndarray  # (K, G)
+    basis_slope: np.ndarray  # (K, G)
+    products: np.ndarray  # (G, K * K) outer products of the basis
+    roughness: np.ndarray  # (K, K) integrals of products of second derivatives
+    is_central: np.ndarray  # (K,) only these count towards df, so outliers cannot use it up
+
+    def locate(self, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For `s` (rows, V): the grid point below, counted on across rows, and the remainder."""
+        size = len(self.points)
+        position = np.abs(s)
+        position *= 1 / WARP_SCALE
+        position += 1
+        np.log(position, out=position)
+        position *= BINS_PER_KNOT / KNOT_SPACING
+        np.copysign(position, s, out=position)
+        below = np.floor(position)
+        position -= below
+        below += (size // 2 + size * np.arange(len(s), dtype=s.dtype))[:, None]
+        return below.astype(np.intp), position
+
+    def shares(self, below: np.ndarray, remainder: np.ndarray) -> np.ndarray:
+        """Linear binning: the share of each row's sample at each grid point, (rows, G)."""
+        size = len(below) * len(self.points)
+        upper = np.bincount(below.ravel(), remainder.ravel(), size)
+        total = np.bincount(below.ravel(), minlength=size) - upper
+        total[1:] += upper[:-1]
+        return total.reshape(len(below), -1) / below.shape[1]
+
+
+def spline_grid(reach: float) -> SplineGrid:
+    """A grid that holds every value within +-`reach`."""
+    return _spline_grid(int(np.log1p(max(reach, 5.0) / WARP_SCALE) / KNOT_SPACING + 1.2))
+
+
+@cache
+def _spline_grid(intervals: int) -> SplineGrid:
+    def unwarp(position: np.ndarray) -> np.ndarray:
+        return np.sign(position) * WARP_SCALE * np.expm1(np.abs(position) * KNOT_SPACING)
+
+    half = intervals * BINS_PER_KNOT
+    points = unwarp(np.arange(-half, half + 1) / BINS_PER_KNOT)
+    knots = unwarp(np.arange(-intervals - 3.0, intervals + 4))
+    basis, slope, bend = (_b_splines(knots, points, order) for order in range(3))
+    width = np.gradient(points)
+    score = np.clip(points, -GAUSSIAN_REACH, GAUSSIAN_REACH)
+    log_base = -score * (points - score / 2) - np.log(2 * np.pi) / 2
+    products = np.einsum("ig,jg->gij", basis, basis).reshape(len(points), -1)
+    roughness = bend * width @ bend.T
+    is_central = (np.abs(knots[2:-2]) < GAUSSIAN_REACH).astype(float)
+    return SplineGrid(
+        points, np.log(width), log_base, score, basis, slope, products, roughness, is_central
+    )
+
+
+def _b_splines(knots: np.ndarray, x: np.ndarray, derivative: int) -> np.ndarray:
+    """Cox-de Boor recursion, (K, len(x)). Importing scipy's would cost more than a whole fit."""
+    t = knots[:, None]
+    values = ((t[:-1] <= x) & (x < t[1:])).astype(float)
+    for degree in (1, 2, 3):
+        scaled = values / (t[degree:] - t[:-degree])
+        if degree > 3 - derivative:
+            values = degree * (scaled[:-1] - scaled[1:])
+        else:
+            values = (x - t[: -degree - 1]) * scaled[:-1] + (t[degree + 1 :] - x) * scaled[1:]
+    return values
+
+
+class Densities:
+    """The fitted densities of several sources; each `fit` goes on from the last."""
+
+    def __init__(self, grid: SplineGrid, count: int, df: float) -> None:
+        self.grid, self.df = grid, df
+        self.coefficients = np.zeros((count, len(grid.basis)))
+        self.log_penalty = np.full(count, -5.0)
+        self.shares = np.zeros((count, len(grid.points)))
+
+    @property
+    def points(self) -> np.ndarray:
+        """(G,) where `log_density` is given."""
+        return self.grid.points
+
+    @property
+    def log_density(self) -> np.ndarray:
+        """(sources, G) log f, normalised to integrate to 1."""
+        log_density = self.grid.log_base + self.coefficients @ self.grid.basis
+        mass = np.exp(log_density + self.grid.log_width).sum(axis=1, keepdims=True)
+        return log_density - np.log(mass)
+
+    @property
+    def entropy(self) -> np.ndarray:
+        """(sources,) -mean log f(s), in nats."""
+        return -np.vecdot(self.shares, self.log_density)
+
+    def pdf(self, x: np.ndarray) -> np.ndarray:
+        """(sources, len(x)) the densities at `x`."""
+        rows = [np.interp(x, self.points, row, -np.inf, -np.inf) for row in self.log_density]
+        return np.exp(rows)
+
+    def fit(self, shares: np.ndarray, precision: float = 1e-6) -> None:
+        """Penalised Poisson regression by Newton's method, holding the trace at df + 1."""
+        grid, size = self.grid, len(self.grid.basis)
+        self.shares = shares
+        active = np.arange(len(shares))
+        for _ in range(100):
+            coefficients, observed = self.coefficients[active], shares[active]
+            penalty = np.exp(self.log_penalty[active])[:, None]
+            expected = self._expected(coefficients)
+            hessian = (expected @ grid.products).reshape(-1, size, size)
+            inverse = np.linalg.inv(hessian + penalty[:, None] * grid.roughness)
+            pull = penalty * (coefficients @ grid.roughness)
+            gradient = (observed - expected) @ grid.basis.T - pull
+            # The trace is about 2 + c penalty^(-1/4). The step allows for the new penalty.
+            trace = np.vecdot(inverse, hessian) @ grid.is_central
+            change = np.clip(3.5 * np.log(np.maximum(trace - 2, 0.01) / (self.df - 1)), -1, 1)
+            updated = np.clip(self.log_penalty[active] + change, *LOG_PENALTY_RANGE)
+            change, self.log_penalty[active] = updated - self.log_penalty[active], updated
+            gradient -= change[:, None] * pull
+            step = (inverse @ gradient[:, :, None])[..., 0]
+            self.coefficients[active] += self._damping(step, expected)[:, None] * step
+            active = active[np.vecdot(step, gradient) > precision]
+            if not active.size:
+                return
+
+    def score(self) -> tuple[np.ndarray, np.ndarray]:
+        """-(log f)' on the grid (sources, G), and the sample mean of its derivative (sources,)."""
+        score = self.grid.base_score - self.coefficients @ self.grid.basis_slope
+        between = (self.shares[:, 1:] + self.shares[:, :-1]) / 2
+        return score, np.vecdot(between, np.diff(score) / np.diff(self.points))
+
+    def _expected(self, coefficients: np.ndarray) -> np.ndarray:
+        grid = self.grid
+        log_mass = grid.log_base + grid.log_width + coefficients @ grid.basis
+        return np.exp(np.maximum(log_mass, -200))
+
+    def _damping(self, step: np.ndarray, expected: np.ndarray) -> np.ndarray:
+        """Shorten steps that would flood a bin: Newton's model is blind where the mass is nil."""
+        room = np.maximum(1.0, np.log(1e-4 / expected))
+        return 1 / np.maximum(1.0, (step @ self.grid.basis / room).max(axis=1))
+
+
+def fit_densities(sources: np.ndarray, df: float = 6) -> Densities:
+    """Fit a density to each column of `sources` (V, Q), after standardising it."""
+    s = ((sources - sources.mean(axis=0)) / sources.std(axis=0)).T
+    grid = spline_grid(float(np.abs(s).max()))
+    densities = Densities(grid, len(s), df)
+    densities.fit(np.vstack([grid.shares(*grid.locate(row[None])) for row in s]), 1e-12)
+    return densities

@@ -1,0 +1,1 @@
+def attention(r): return r.record["notes"]

@@ -1,0 +1,1 @@
+def describe_cleaning(r): return ""
