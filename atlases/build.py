@@ -44,7 +44,10 @@ def averaged(image: nib.Nifti1Image) -> np.ndarray:
 
 
 t1 = averaged(datasets.load_mni152_template(1))
-grey, white = averaged(datasets.load_mni152_gm_template(1)), averaged(datasets.load_mni152_wm_template(1))
+grey, white = (
+    averaged(datasets.load_mni152_gm_template(1)),
+    averaged(datasets.load_mni152_wm_template(1)),
+)
 solid = ndimage.binary_fill_holes(box.unmask(averaged(datasets.load_mni152_brain_mask(1)) > 0.5))
 mask = solid.ravel(order="F")
 save("mask", mask)

@@ -15,7 +15,9 @@ import psutil
 from groupica.simulate.cohort import simulate
 from groupica.simulate.design import Cohort
 
-WORK = Path(os.environ.get("GROUPICA_BENCHMARK_DIR", Path(tempfile.gettempdir()) / "groupica-bench"))
+WORK = Path(
+    os.environ.get("GROUPICA_BENCHMARK_DIR", Path(tempfile.gettempdir()) / "groupica-bench")
+)
 DATA = Path(os.environ["GROUPICA_TEST_DATA"]) if "GROUPICA_TEST_DATA" in os.environ else None
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 

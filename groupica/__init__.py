@@ -6,11 +6,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from groupica.errors import ConvergenceError, InputError
     from groupica.estimators import ICA, GroupICA
+    from groupica.followups import compare, group_test, stability, study
     from groupica.job import project
     from groupica.result import load
 
 __version__ = "0.1.0"
-__all__ = ["ICA", "ConvergenceError", "GroupICA", "InputError", "load", "project"]
+__all__ = [
+    "ICA",
+    "ConvergenceError",
+    "GroupICA",
+    "InputError",
+    "compare",
+    "group_test",
+    "load",
+    "project",
+    "stability",
+    "study",
+]
 
 # Imported on first use: scikit-learn alone would triple the time of `groupica --help`.
 _HOMES = {
@@ -18,6 +30,10 @@ _HOMES = {
     "GroupICA": "estimators",
     "load": "result",
     "project": "job",
+    "stability": "followups",
+    "compare": "followups",
+    "group_test": "followups",
+    "study": "followups",
     "InputError": "errors",
     "ConvergenceError": "errors",
 }

@@ -65,7 +65,9 @@ class GroupICA(Settings, BaseEstimator):
         self.timecourses_ = [projection.timecourses for projection in networks.projections]
         self.result_ = outcome.result
         self._fitted = self.resolved(), study.space
-        self._known = dict(zip((s.fingerprint for s in study.scans), self.timecourses_, strict=True))
+        self._known = dict(
+            zip((s.fingerprint for s in study.scans), self.timecourses_, strict=True)
+        )
         return self
 
     def transform(self, imgs: Any, confounds: Any = None) -> list[np.ndarray]:
@@ -82,7 +84,9 @@ class GroupICA(Settings, BaseEstimator):
             fresh = [scan for scan in study.scans if scan.fingerprint not in known]
             recipe = make_recipe(study, settings)
             model = SpatialModel.of(read_maps(self.sources_img_, recipe.aggregation.coarse))
-            found = workers.holding(study.run_bytes).map(partial(_timecourses, recipe, model), fresh)
+            found = workers.holding(study.run_bytes).map(
+                partial(_timecourses, recipe, model), fresh
+            )
             known = known | {scan.fingerprint: x for scan, x in zip(fresh, found, strict=True)}
         return [known[scan.fingerprint].copy() for scan in study.scans]
 
@@ -117,7 +121,9 @@ class ICA(MethodSettings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     def fit(self, X: Any, y: None = None) -> Self:
         check_numbers(self)
         X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2)
-        backend = make_backend(self.method, self.n_components or X.shape[1], **self.backend_options())
+        backend = make_backend(
+            self.method, self.n_components or X.shape[1], **self.backend_options()
+        )
         z, self.whitening_, mean = whiten(X, self.n_components, self.whitening, self.regularization)
         seed: Any = self.random_state
         if isinstance(seed, np.random.RandomState):
@@ -132,7 +138,11 @@ class ICA(MethodSettings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         components = self.unmixing_ @ self.whitening_
         self.components_, self.mean_ = components.astype(X.dtype), mean.astype(X.dtype)
         self.mixing_ = np.linalg.pinv(components).astype(X.dtype)
-        self.objective_, self.n_iter_, self.converged_ = best.objective, best.iterations, best.converged
+        self.objective_, self.n_iter_, self.converged_ = (
+            best.objective,
+            best.iterations,
+            best.converged,
+        )
         self._n_features_out = len(components)
         if not best.converged:
             message = f"No start converged in {best.iterations} iterations. Raise max_iter or tol."

@@ -38,6 +38,11 @@ def write_text(path: Path, text: str) -> None:
         stream.write(text)
 
 
+def write_array(path: Path, array: np.ndarray) -> None:
+    with atomic(path) as stream:
+        np.save(stream, array, allow_pickle=False)
+
+
 def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(plain(content), indent=1, allow_nan=False) + "\n")
 

@@ -84,7 +84,7 @@ def check_same_analysis(folder: Path, analysis: dict[str, Any]) -> None:
         )
 
 
-def retire(folder: Path, result_id: str, run_ids: list[str]) -> None:
+def retire(folder: Path, result_id: str, appearance: str, run_ids: list[str]) -> None:
     """End the folder's life as a result, and remove what the coming one will not replace."""
     earlier = read_own(folder / layout.RECORD) or read_own(folder / RETIRED)
     (folder / layout.RECORD).unlink(missing_ok=True)
@@ -96,7 +96,9 @@ def retire(folder: Path, result_id: str, run_ids: list[str]) -> None:
         (folder / layout.REPORT).unlink(missing_ok=True)
     for summary in summaries(folder):
         content = read_own(summary)
-        if content and (content["result"] != result_id or content.get("shows_threshold")):
+        if content and (
+            content["result"] != result_id or content.get("appearance", appearance) != appearance
+        ):
             clear_section(summary.parent)
 
 

@@ -93,7 +93,9 @@ def plan(runs: list[Run], settings: Settings, progress: Progress | None = None) 
     recipe = pipeline.make_recipe(study, settings)
     fit_voxels, count = len(recipe.aggregation.coarse), len(study.scans)
     maps, pcs = (4 * settings.n_components * n for n in (len(recipe.map_space), 2 * fit_voxels))
-    at_once = min(count, settings.n_jobs or available_cores(), workers.holding(study.run_bytes).in_flight)
+    at_once = min(
+        count, settings.n_jobs or available_cores(), workers.holding(study.run_bytes).in_flight
+    )
     memory = LIBRARY_BYTES + max(at_once * study.run_bytes, 12 * pcs)
     voxels = sum(4.5 * len(scan.cleaning.kept) * len(study.space) for scan in study.scans)
     passing = max(count * maps, min(voxels, pipeline.SPARE_BYTES))
@@ -116,7 +118,9 @@ def project(
         check_choice("An option of project", name, PROJECTING)
     template = Template.open(maps)
     to = Destination(Path(out).expanduser().absolute(), overwrite, report, origin)
-    outcome = run(as_runs(inputs), template.settings_with(options, to.folder), to, progress, template)
+    outcome = run(
+        as_runs(inputs), template.settings_with(options, to.folder), to, progress, template
+    )
     assert outcome.result
     return outcome.result
 
@@ -161,7 +165,12 @@ class _Job:
         self.details["id"] = digest(self.details["analysis"], sources)
         folder = self.to and self.to.folder
         if folder:  # only now, so that a job that fails earlier leaves the old result whole
-            retire(folder, self.details["id"], [scan.run.id for scan in study.scans])
+            retire(
+                folder,
+                self.details["id"],
+                record.appearance(self.settings),
+                [scan.run.id for scan in study.scans],
+            )
         with self.timed("project"):
             networks = pipeline.project_runs(
                 study, recipe, sources, self.settings.threshold, self.cache, self.workers, folder
@@ -219,7 +228,9 @@ class _Job:
             result = Result(to.folder, plain(content))
             if not result.summary(layout.MEASURES):
                 write_measures(result, [p.timecourses for p in networks.projections])
-            columns["high_frequency_share"] = result.summary(layout.MEASURES)["high_frequency_share"]
+            columns["high_frequency_share"] = result.summary(layout.MEASURES)[
+                "high_frequency_share"
+            ]
             result.write_components(columns)
         result.record["timings"] = self.timings
         write_json(to.folder / layout.RECORD, result.record)

@@ -38,6 +38,7 @@ class Member(NamedTuple):
 class Decomposition:
     sources: np.ndarray  # (Q, coarse V), canonical
     fit: Fit
+    pcs_per_run: int
     eigenvalues: np.ndarray
     cache_keys: list[str]
 
@@ -109,24 +110,28 @@ def decompose(
     study: Study, reductions: list[Reduction], settings: Settings, cache: Cache, workers: Workers
 ) -> Decomposition:
     size = settings.n_components
+    keep = pcs_per_run(size, len(reductions), settings.paper)
     weights = run_weights([scan.run.participant for scan in study.scans])
     order = sorted(zip((r.content for r in reductions), weights, reductions, strict=True))
     members = [Member(reduction.key, weight) for _, weight, reduction in order]
     group_key = cache_key("group", [(content, weight) for content, weight, _ in order], size)
     group = cache.fetch(
-        group_key, lambda: reduce_members(members, cache, size, 2 * size, workers)._asdict()
+        group_key, lambda: reduce_members(members, cache, size, keep, workers)._asdict()
     )
     z, backend = group["z"], make_backend(settings.method, size, **settings.backend_options())
 
     def solve() -> Entry:
         fit = unmix(z, backend, settings.n_init, settings.search, settings.random_state, workers)
-        return {k: np.array([vars(s)[k] for s in (fit.best, *fit.starts)]) for k in vars(fit.best)}
+        solutions = [vars(solution) for solution in (fit.best, *fit.starts)]
+        columns = {name: np.array([s[name] for s in solutions]) for name in solutions[0]}
+        return columns | {"searched": np.array(fit.searched)}
 
     # Another package's code can change unseen, so only our own methods' answers are reused.
     is_built_in = type(backend) in BUILT_IN.values()
     options = is_built_in and repr(backend), settings.n_init, settings.search, settings.random_state
     ica_key = cache_key("ica", group_key, options)
     solved = cache.fetch(ica_key, solve) if is_built_in else solve()
+    searched = bool(solved.pop("searched"))
     best, *starts = (
         Solution(w, float(objective), int(iterations), bool(converged))
         for w, objective, iterations, converged in zip(*solved.values(), strict=True)
@@ -138,7 +143,7 @@ def decompose(
         )
     keys = [group_key, ica_key, *(reduction.key for reduction in reductions)]
     sources = (best.unmixing @ z.T).astype(np.float32)
-    return Decomposition(sources, Fit(best, starts), group["eigenvalues"], keys)
+    return Decomposition(sources, Fit(best, starts, searched), keep, group["eigenvalues"], keys)
 
 
 def project_runs(
@@ -156,15 +161,21 @@ def project_runs(
     fingerprints = sorted(zip((scan.fingerprint for scan in study.scans), weights, strict=True))
     pooled_key = cache_key("pooled", model_key, fingerprints)
     pooled = cache.get(pooled_key)
-    task = Project(recipe, SpatialModel.of(sources), model_key, cache, folder, study.mni, not pooled)
+    task = Project(
+        recipe, SpatialModel.of(sources), model_key, cache, folder, study.mni, not pooled
+    )
     projections = list(workers.holding(study.run_bytes).map(task, study.scans, "Projecting runs"))
     if not pooled:
         order = sorted(range(len(weights)), key=lambda k: digest(projections[k].timecourses))
         members = [Member(task.key(study.scans[k], "t"), weights[k]) for k in order]
-        pooled = cache.put(pooled_key, _pool(members, cache, sources if recipe.coarse_maps else None))
+        pooled = cache.put(
+            pooled_key, _pool(members, cache, sources if recipe.coarse_maps else None)
+        )
     maps = pooled["maps"]
     limits = cutoffs(maps, threshold, Mixture(*pooled["mixture"]))
-    return Networks(maps, limits, pooled["mean"], projections, [pooled_key, *map(task.key, study.scans)])
+    return Networks(
+        maps, limits, pooled["mean"], projections, [pooled_key, *map(task.key, study.scans)]
+    )
 
 
 def _pool(members: list[Member], cache: Cache, sources: np.ndarray | None) -> Entry:

@@ -13,7 +13,7 @@ from groupica import __version__, layout
 from groupica.cache import digest
 from groupica.data.images import write_image
 from groupica.data.study import Study
-from groupica.files import atomic, plain, write_table
+from groupica.files import plain, write_array, write_table
 from groupica.ica import kurtosis, skewness
 from groupica.pipeline import Decomposition, Networks
 from groupica.settings import Settings, flag_of
@@ -34,7 +34,9 @@ def settings_record(settings: Settings) -> dict[str, Any]:
         is_file = name in ("mask", "atlas", "atlas_labels") and value and Path(value).is_file()
         return plain(Path(value).absolute() if is_file and value not in ("mni", "auto") else value)
 
-    return {item.name: spelled(item.name, getattr(settings, item.name)) for item in fields(Settings)}
+    return {
+        item.name: spelled(item.name, getattr(settings, item.name)) for item in fields(Settings)
+    }
 
 
 def identify(study: Study, settings: Settings) -> dict[str, Any]:
@@ -46,6 +48,13 @@ def identify(study: Study, settings: Settings) -> dict[str, Any]:
     ]
     chosen = {k: v for k, v in settings_record(settings).items() if k not in INCIDENTAL}
     return chosen | {"runs": digest(sorted(runs)), "mask": study.space.digest}
+
+
+def appearance(settings: Settings) -> str:
+    """Changes when the same maps are thresholded or labelled another way."""
+    return digest(
+        [settings_record(settings)[name] for name in ("threshold", "atlas", "atlas_labels")]
+    )
 
 
 def command_line(verb: list[str], settings: Settings, base: Settings, folder: Path) -> str:
@@ -80,6 +89,7 @@ def general_record(study: Study, recipe: Recipe, networks: Networks, settings: S
         "format_version": layout.FORMAT_VERSION,
         "versions": versions | {name: version(name) for name in LIBRARIES},
         "settings": settings_record(settings),
+        "appearance": appearance(settings),
         "notes": study.notes,
         "excluded": study.excluded,
         "mni": study.mni,
@@ -93,13 +103,20 @@ def general_record(study: Study, recipe: Recipe, networks: Networks, settings: S
     }
 
 
-def write_decomposition(folder: Path, decomposition: Decomposition, reductions: list[Reduction]) -> dict[str, Any]:
+def write_decomposition(
+    folder: Path, decomposition: Decomposition, reductions: list[Reduction]
+) -> dict[str, Any]:
     """Save every start's matrix, and return the ICA's part of the record."""
     fit = decomposition.fit
-    with atomic(folder / layout.STARTS) as stream:
-        np.save(stream, np.array([start.unmixing for start in fit.starts]))
+    write_array(folder / layout.STARTS, np.array([start.unmixing for start in fit.starts]))
     starts = [{k: v for k, v in vars(start).items() if k != "unmixing"} for start in fit.starts]
-    return vars(fit.best) | {"starts": starts, "eigenvalues": decomposition.eigenvalues, "reductions": reductions}
+    return vars(fit.best) | {
+        "searched": fit.searched,
+        "starts": starts,
+        "pcs_per_run": decomposition.pcs_per_run,
+        "eigenvalues": decomposition.eigenvalues,
+        "reductions": reductions,
+    }
 
 
 def write_images(
@@ -147,7 +164,9 @@ def component_columns(recipe: Recipe, sources: np.ndarray, networks: Networks) -
         "name": layout.component_names(len(sources)),
         "skewness": skewness(sources.T),
         "kurtosis": kurtosis(sources.T),
-        "variance_explained": np.sort([p.shares for p in networks.projections], axis=0).mean(axis=0),
+        "variance_explained": np.sort([p.shares for p in networks.projections], axis=0).mean(
+            axis=0
+        ),
         "peak_x": x,
         "peak_y": y,
         "peak_z": z,

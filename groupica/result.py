@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,11 @@ from groupica import layout
 from groupica.data.images import read_maps, read_mask, read_support
 from groupica.data.space import Space
 from groupica.errors import InputError, some
-from groupica.files import MISSING, read_columns, write_json, write_table
+from groupica.files import MISSING, read_columns, write_array, write_json, write_table
 from groupica.folder import clear_section, read_own, summaries
 from groupica.settings import Settings
 
-TEXT_COLUMNS = {"id", "participant", "path", "confounds", "denoising", "name", "label"}
+TEXT_COLUMNS = {"id", "participant", "path", "confounds", "denoising", "name", "label", "match"}
 
 
 def load(folder: "str | Path | Result") -> "Result":
@@ -41,6 +41,21 @@ def load(folder: "str | Path | Result") -> "Result":
     if absent := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"{folder}: lacks {some(absent, 3)}. Run the same command again.")
     return result
+
+
+@dataclass
+class Findings:
+    """What a later step found: tidy DataFrames, a summary in plain values, and arrays."""
+
+    tables: dict[str, Any]
+    summary: dict[str, Any]
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        for name, table in self.tables.items():
+            write_table(folder / f"{name}.tsv", table)
+        for name, array in self.arrays.items():
+            write_array(folder / f"{name}.npy", array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +152,9 @@ class Result:
     def unmixing(self) -> np.ndarray:
         """(Q, Q) such that `sources.T = whitened @ unmixing.T`."""
         if "ica" not in self.record:
-            raise InputError(f"{self.folder}: holds a projection, not an ICA. Use the folder of a run.")
+            raise InputError(
+                f"{self.folder}: holds a projection, not an ICA. Use the folder of a run."
+            )
         return np.array(self.record["ica"]["unmixing"])
 
     @cached_property
@@ -167,6 +184,15 @@ class Result:
         """What a later step found, or nothing if it has not run on this result."""
         content = read_own(self.folder / section / layout.SUMMARY)
         return content if content.get("result") == self.record["id"] else {}
+
+    def findings(self, section: str) -> Findings:
+        """A saved step again: 'stability', 'compare', 'tests/<name>' or 'matches/<name>'."""
+        if not (summary := self.summary(section)):
+            raise InputError(f"{self.folder}: has no {section} yet. Run that command first.")
+        files = [Path(section, name) for name in summary["files"]]
+        tables = {file.stem: self.table(str(file)) for file in files if file.suffix == ".tsv"}
+        arrays = {file.stem: np.load(self.folder / file) for file in files if file.suffix == ".npy"}
+        return Findings(tables, summary | {"section": section}, arrays)
 
     def sections(self) -> dict[str, dict[str, Any]]:
         names = [path.parent.relative_to(self.folder).as_posix() for path in summaries(self.folder)]
@@ -209,6 +235,8 @@ class Result:
 
 def _typed(name: str, cells: list[str]) -> np.ndarray:
     if name not in TEXT_COLUMNS:
+        if cells and set(cells) <= {"True", "False"}:
+            return np.array(cells) == "True"
         for kind in (int, float):
             try:
                 return np.array([kind("nan" if cell == MISSING else cell) for cell in cells])

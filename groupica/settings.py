@@ -13,13 +13,30 @@ CLEANING = (
     "denoise", "global_signal", "dummy_volumes", "high_pass", "low_pass", "scrub_fd", "max_mean_fd",
     "smoothing_fwhm", "t_r",
 )  # fmt: skip
-PROJECTING = (*CLEANING, "mask", "threshold", "atlas", "atlas_labels", "skip_bad", "n_jobs", "scheduler")
+PROJECTING = (
+    *CLEANING,
+    "mask",
+    "threshold",
+    "atlas",
+    "atlas_labels",
+    "skip_bad",
+    "n_jobs",
+    "scheduler",
+)
 MAX_COMPONENTS = 500
 
 
-def option(default: Any, kind: type, text: str, flag: str = "", least: float | None = None, positional: bool = False) -> Any:
+def option(
+    default: Any,
+    kind: type,
+    text: str,
+    flag: str = "",
+    least: float | None = None,
+    most: float = 1e6,
+    positional: bool = False,
+) -> Any:
     """A field that the command line shows as `flag` (by default, its own name)."""
-    metadata = {"kind": kind, "help": text, "flag": flag, "least": least}
+    metadata = {"kind": kind, "help": text, "flag": flag, "least": least, "most": most}
     return field(default=default, metadata=metadata, kw_only=not positional)
 
 
@@ -28,7 +45,9 @@ class MethodSettings:
     """How to unmix. Options left at None take the method's own default."""
 
     method: Any = option("prodenica", str, "prodenica, fastica, infomax, jade or a plug-in.")
-    n_init: int | None = option(None, int, "Starts. [default: 8; fewer if huge]", "--starts", 1)
+    n_init: int | None = option(
+        None, int, "Starts. [default: 8; fewer if huge]", "--starts", 1, 5000
+    )
     search: bool | None = option(None, bool, "Escape local optima. [default: unless one start]")
     orthogonal: bool | None = option(None, bool, "ProDenICA: keep the maps uncorrelated.")
     df: float | None = option(None, float, "ProDenICA: degrees of freedom. [default: 6]")
@@ -49,7 +68,9 @@ class MethodSettings:
 class Settings(MethodSettings):
     """One group analysis."""
 
-    n_components: int = option(20, int, "Number of networks.", "--components", 1, positional=True)
+    n_components: int = option(
+        20, int, "Number of networks.", "--components", 1, MAX_COMPONENTS, positional=True
+    )
     mask: Any = option("mni", str, "mni, auto (another space), covered (all data) or a file.")
     voxel_size: float | str = option(6, str, "Voxel size of the fit in mm, or 'native'.")
     threshold: float | str | None = option(None, str, "mixture (default), a share as 2.5%, or a z.")
@@ -64,7 +85,9 @@ class Settings(MethodSettings):
     scrub_fd: float | None = option(None, float, "Drop volumes that moved more, mm.", least=0)
     max_mean_fd: float | None = option(None, float, "Exclude runs that moved more, mm.", least=0)
     smoothing_fwhm: float | None = option(None, float, "Smooth by this FWHM, mm.", "--smooth", 0)
-    t_r: float | None = option(None, float, "TR of all runs, s. [default: each run's]", "--tr", 0.01)
+    t_r: float | None = option(
+        None, float, "TR of all runs, s. [default: each run's]", "--tr", 0.01
+    )
     skip_bad: bool = option(False, bool, "Go on without unusable runs, and record them.")
     scheduler: str | None = option(None, str, "Address of a Dask scheduler.")
 
@@ -96,8 +119,6 @@ class Settings(MethodSettings):
         check_choice("denoise", self.denoise, DENOISING)
         if not isinstance(self.random_state, Integral) or self.random_state < 0:
             raise InputError(f"The seed must be a whole number from 0; got {self.random_state!r}.")
-        if not self.n_components or self.n_components > MAX_COMPONENTS:
-            raise InputError(f"Ask for 1 to {MAX_COMPONENTS} components; got {self.n_components}.")
         if self.high_pass and self.low_pass and self.high_pass >= self.low_pass:
             raise InputError("--high-pass must be below --low-pass: the band between them is kept.")
         return self
@@ -119,10 +140,10 @@ def check_numbers(options: Any) -> None:
             continue
         whole = item.metadata["kind"] is int
         is_number = isinstance(value, Integral if whole else Real)
-        if not is_number or not least <= value < math.inf:
+        if not is_number or not least <= value <= item.metadata["most"]:
             raise InputError(
-                f"{item.name} ({flag_of(item)}) must be a {'whole ' * whole}number of at least "
-                f"{least}; got {value!r}."
+                f"{item.name} ({flag_of(item)}) must be a {'whole ' * whole}number from "
+                f"{least} to {item.metadata['most']:,.0f}; got {value!r}."
             )
 
 
@@ -152,5 +173,7 @@ def _threshold(value: Any) -> float | str:
     if str(value).endswith("%") and 0 < (percent := _number(value[:-1])) <= 100:
         return f"{percent:g}%"
     if not 0 <= _number(value) < math.inf:
-        raise InputError(f"--threshold must be mixture, a share such as 2.5% or a z; got {value!r}.")
+        raise InputError(
+            f"--threshold must be mixture, a share such as 2.5% or a z; got {value!r}."
+        )
     return float(value)

@@ -124,7 +124,9 @@ class Project:
             entry = self.cache.put(self.key(scan), self._compute(scan))
         self.cache.drop(self.recipe.prepared_key(scan))
         # Copies, because the entry's arrays are views of its whole file.
-        return Projection(entry["timecourses"].copy(), entry["shares"].copy(), float(entry["level"]))
+        return Projection(
+            entry["timecourses"].copy(), entry["shares"].copy(), float(entry["level"])
+        )
 
     def _compute(self, scan: Scan) -> dict[str, Any]:
         recipe = self.recipe
@@ -140,9 +142,16 @@ class Project:
         if self.folder:
             columns = dict(zip(layout.component_names(len(maps)), timecourses.T, strict=True))
             write_table(self.folder / layout.timecourses(scan.run.id), columns)
-            write_image(self.folder / layout.subject_maps(scan.run.id), recipe.map_space, maps, self.mni)
+            write_image(
+                self.folder / layout.subject_maps(scan.run.id), recipe.map_space, maps, self.mni
+            )
         stamps = self._stamps(scan)
-        return {"timecourses": timecourses, "shares": shares, "level": mean.mean(), "stamps": stamps}
+        return {
+            "timecourses": timecourses,
+            "shares": shares,
+            "level": mean.mean(),
+            "stamps": stamps,
+        }
 
     def _stamps(self, scan: Scan) -> list[list[int]]:
         names = layout.timecourses(scan.run.id), layout.subject_maps(scan.run.id)

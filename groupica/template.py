@@ -32,7 +32,9 @@ class Template:
         if isinstance(source, Result) or (isinstance(source, str | Path) and Path(source).is_dir()):
             result = load(source)
             return cls(result.folder / layout.SOURCES, result)
-        return cls(Path(source).expanduser().absolute() if isinstance(source, str | Path) else source)
+        return cls(
+            Path(source).expanduser().absolute() if isinstance(source, str | Path) else source
+        )
 
     @property
     def name(self) -> str:
@@ -69,7 +71,7 @@ class Template:
         recipe = make_recipe(study, settings, weigh_noise)
         space, name = recipe.aggregation.coarse, self.name
         support = read_support(self.maps)
-        inside = support.nearest(space.grid, space.unmask(np.ones(len(space), dtype=bool))).mean()
+        inside = space.contains(support).mean()
         maps = read_maps(self.maps, space)
         if inside < 0.5 and maps.any(axis=0).mean() < 0.5:
             raise InputError(
@@ -82,6 +84,8 @@ class Template:
             raise InputError(f"{name}: map {flat[0] + 1} is constant within the mask. Remove it.")
         correlation = centred @ centred.T / np.outer(size, size)
         if (rank := np.linalg.matrix_rank(correlation, tol=1e-8)) < len(maps):
-            raise InputError(f"{name}: its {len(maps)} maps have rank {rank}. Remove repeated maps.")
+            raise InputError(
+                f"{name}: its {len(maps)} maps have rank {rank}. Remove repeated maps."
+            )
         mni = self.result.mni if self.result else study.mni or fits_mni(support)
         return replace(study, mni=mni), recipe, maps

@@ -43,7 +43,10 @@ def fit_mixture(maps: np.ndarray) -> Mixture:
     sd = np.sqrt(variance)
     cuts = np.array(
         [
-            [_crossing(d, odds) for d, odds in zip(distance[k], log_density[k + 1] - log_density[0], strict=True)]
+            [
+                _crossing(d, odds)
+                for d, odds in zip(distance[k], log_density[k + 1] - log_density[0], strict=True)
+            ]
             for k in (0, 1)
         ]
     )

@@ -85,12 +85,23 @@ def write_measures(result: Result, timecourses: list[np.ndarray]) -> None:
 
     with result.writing(layout.MEASURES) as (folder, summary):
         summary["frequencies"] = frequencies
-        write_table(folder / "amplitudes.tsv", rows({"component": names}, amplitude=amplitude, falff=falff))
+        write_table(
+            folder / "amplitudes.tsv", rows({"component": names}, amplitude=amplitude, falff=falff)
+        )
         pairs = {"component_a": names[first], "component_b": names[second]}
-        write_table(folder / "connectivity.tsv", rows(pairs, full_z=fisher[:, 0], partial_z=fisher[:, 1]))
-        cells = {"component": np.tile(names, len(frequencies)), "hz": frequencies.repeat(len(names))}
+        write_table(
+            folder / "connectivity.tsv", rows(pairs, full_z=fisher[:, 0], partial_z=fisher[:, 1])
+        )
+        cells = {
+            "component": np.tile(names, len(frequencies)),
+            "hz": frequencies.repeat(len(names)),
+        }
         write_table(folder / "spectra.tsv", rows(cells, power=power))
         summary["full_z"], summary["partial_z"] = _mean(fisher)
+        firsts = [x[~np.isnan(x[:, 0])][0] for x in timecourses]
+        summary["first_volume_deviation"] = np.median(
+            np.sqrt(np.mean((firsts / amplitude) ** 2, axis=1))
+        )
         summary["amplitude"], summary["falff"] = _mean(amplitude), _mean(falff)
         summary["spectra"] = _mean(power / np.square(amplitude)[:, None]).T
         summary["high_frequency_share"] = _mean(band_share(power, frequencies > FAST_FROM + 1e-9))

@@ -12,7 +12,9 @@ import click
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Bars with the time left on a terminal; in a log, one line for each stage."""
     if not sys.stderr.isatty():
-        yield lambda stage, done, total: None if done else click.echo(f"{stage} ({total})", err=True)
+        yield (
+            lambda stage, done, total: None if done else click.echo(f"{stage} ({total})", err=True)
+        )
         return
     from rich import console, progress
 
@@ -42,3 +44,7 @@ def warn(notes: Iterable[str]) -> None:
 def show_table(rows: list[list[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     say(*("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def show_frame(table: Any) -> None:
+    say(table.to_string(index=False, na_rep="n/a", float_format="{:.3g}".format))

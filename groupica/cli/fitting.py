@@ -122,7 +122,9 @@ def _find_runs(options: dict[str, Any]) -> tuple[list["Run"], tuple[str, ...]]:
         raise click.UsageError("Give either --subjects LIST or --bids FOLDER.")
     if subjects:
         if filters or labels:
-            raise click.UsageError("--task, --space, --session and --participant-label need --bids.")
+            raise click.UsageError(
+                "--task, --space, --session and --participant-label need --bids."
+            )
         return read_list(subjects), ("--subjects", str(subjects.absolute()))
     words = [word for name, value in filters.items() for word in (f"--{name}", value)]
     words += ["--participant-label", *labels] if labels else []
@@ -134,11 +136,27 @@ def _show_plan(runs: list["Run"], settings: Settings) -> None:
 
     with progress_bars() as progress:
         plan = job.plan(runs, settings, progress)
-    study, rows = plan.study, [["id", "participant", "volumes", "rank", "TR", "coverage", "denoising", "grid"]]
+    study, rows = (
+        plan.study,
+        [["id", "participant", "volumes", "rank", "TR", "coverage", "denoising", "grid"]],
+    )
     for scan in study.scans:
         volumes = f"{len(scan.cleaning.kept)}/{scan.series.count}"
-        measures = [str(scan.rank), f"{scan.tr:g}" if scan.tr else "n/a", f"{study.coverage[scan.run.id]:.0%}"]
-        rows.append([scan.run.id, scan.run.participant, volumes, *measures, scan.strategy, str(scan.series.grid)])
+        measures = [
+            str(scan.rank),
+            f"{scan.tr:g}" if scan.tr else "n/a",
+            f"{study.coverage[scan.run.id]:.0%}",
+        ]
+        rows.append(
+            [
+                scan.run.id,
+                scan.run.participant,
+                volumes,
+                *measures,
+                scan.strategy,
+                str(scan.series.grid),
+            ]
+        )
     show_table(rows)
     warn(study.notes)
     say(

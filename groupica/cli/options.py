@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click.core import ParameterSource
@@ -51,10 +51,10 @@ def declared(options: Any, only: Collection[str] | None = None, defaults: bool =
         default = item.default
         if kind is bool:
             return click.option(f"{flag}/--no-{flag[2:]}", item.name, default=default, help=text)
-        if default is not None and defaults:
-            text += f" [default: {' '.join(map(str, default)) if kind is list else default}]"
-        many = {"multiple": True, "type": int} if kind is list else {"type": kind}
-        return click.option(flag, item.name, help=text, **many)
+        (each,) = get_args(kind) or [kind]
+        if default not in (None, ()) and defaults:
+            text += f" [default: {default if each is kind else ' '.join(map(str, default))}]"
+        return click.option(flag, item.name, help=text, type=each, multiple=each is not kind)
 
     return together(*(build(item) for item in fields(options) if only is None or item.name in only))
 

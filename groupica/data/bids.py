@@ -82,7 +82,9 @@ def _select(
     return {path: found for path, found in files.items() if not labels or found.get(key) in labels}
 
 
-def _in_one_space(folder: Path, files: dict[Path, dict[str, str]], wanted: str | None) -> list[Path]:
+def _in_one_space(
+    folder: Path, files: dict[Path, dict[str, str]], wanted: str | None
+) -> list[Path]:
     def parts(text: str) -> set[str]:
         text = text.casefold().removeprefix("space-").replace("res-0", "res-")
         return set(text.replace("_", ":").split(":"))

@@ -79,14 +79,16 @@ def mni_mask() -> Space:
 def fits_mni(space: Space) -> bool:
     """Whether these voxels lie within the MNI brain and fill much of it."""
     brain = mni_mask()
-    inside = space.nearest(brain.grid, brain.unmask(np.ones(len(brain), dtype=bool)))
+    inside = brain.contains(space)
     filled = inside.sum() * space.grid.voxel_volume / (len(brain) * brain.grid.voxel_volume)
     return bool(inside.mean() > 0.8 and filled > 0.5)
 
 
 def _loss_notes(shares: dict[str, float], kept: float) -> list[str]:
     best = max(shares.values())
-    notes = [f"No run covers more than {best:.0%} of the mask. Check the mask."] if best < 0.8 else []
+    notes = (
+        [f"No run covers more than {best:.0%} of the mask. Check the mask."] if best < 0.8 else []
+    )
     if kept < best - NOTABLE_LOSS:
         ranked = sorted(shares, key=lambda name: (shares[name], name))
         typical = np.median(list(shares.values()))

@@ -7,8 +7,9 @@ import nibabel as nib
 import numpy as np
 from isal import igzip
 
+from groupica import layout
 from groupica.data.reader import open_series
-from groupica.data.space import Space
+from groupica.data.space import Grid, Space
 from groupica.errors import InputError
 from groupica.files import atomic
 
@@ -51,6 +52,16 @@ def read_labels(source: Any, space: Space) -> np.ndarray:
     series = open_series(source)
     (volume,) = (np.nan_to_num(volume) for volume in series.volumes())
     return space.nearest(series.grid, volume.reshape(series.grid.shape, order="F"))
+
+
+def read_underlay(folder: Path, mni: bool) -> tuple[Grid, np.ndarray]:
+    """Anatomy to draw a result on, from 0 to 1: the MNI template, or else the runs' mean."""
+    image = ATLASES / "underlay.nii.gz" if mni else folder / layout.MEAN
+    space = read_support(image) if mni else read_mask(folder / layout.MASK)
+    values = read_maps(image, space)[0]
+    if np.median(values) <= values.std() and not mni:  # the runs came without their means
+        values[:] = 1
+    return space.grid, space.unmask(np.clip(values / np.quantile(values, 0.995), 0, 1))
 
 
 def to_image(space: Space, values: np.ndarray, mni: bool = False) -> Any:

@@ -59,7 +59,9 @@ def as_runs(inputs: Any, confounds: Any = None) -> list[Run]:
         tables = [confounds] if isinstance(confounds, str | Path) else list(confounds)
         if len(tables) != len(runs) or not all(isinstance(t, str | Path) for t in tables):
             raise InputError(f"confounds must be {len(runs)} paths of tables, one for each run.")
-        runs = [replace(run, confounds=Path(t).absolute()) for run, t in zip(runs, tables, strict=True)]
+        runs = [
+            replace(run, confounds=Path(t).absolute()) for run, t in zip(runs, tables, strict=True)
+        ]
     return named(runs)
 
 
@@ -85,7 +87,9 @@ def _from_table(table: Table) -> list[Run]:
         table.rows, cells(PATH_COLUMNS), *texts, trs, strict=True
     ):
         if not entry:
-            raise InputError(f"{table.path}: the row {' '.join(row)!r} has no path. Add or drop it.")
+            raise InputError(
+                f"{table.path}: the row {' '.join(row)!r} has no path. Add or drop it."
+            )
         file = _locate(confounds, folder) if confounds else None
         for path in _expand(entry, folder):
             runs.append(Run(path, name, person, file, float(tr) if tr > 0 else None))

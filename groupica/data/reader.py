@@ -192,7 +192,9 @@ def _affine(image: Any, name: str) -> np.ndarray:
     affine = np.diag([scale, scale, scale, 1]) @ image.affine
     sizes = np.linalg.svd(np.nan_to_num(affine[:3, :3], posinf=0, neginf=0), compute_uv=False)
     if not np.isfinite(affine).all() or sizes.min() < 0.01 or sizes.max() > 100:
-        raise InputError(f"{name}: its affine gives voxels of {sizes.round(4)} mm. Mend the header.")
+        raise InputError(
+            f"{name}: its affine gives voxels of {sizes.round(4)} mm. Mend the header."
+        )
     return affine
 
 

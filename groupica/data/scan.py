@@ -42,7 +42,9 @@ class Scan:
     def fingerprint(self) -> str:
         """Changes with anything that changes what `read` and `cleaning` give."""
         c, mask = self.cleaning, self.run.mask and stamp(self.run.mask)
-        return digest(self.series.fingerprint, c.kept, c.confounds, c.cosines, c.span, self.fwhm, mask)
+        return digest(
+            self.series.fingerprint, c.kept, c.confounds, c.cosines, c.span, self.fwhm, mask
+        )
 
     def with_gaps(self, rows: np.ndarray) -> np.ndarray:
         """(T kept, K) in the run's own numbering of volumes, with NaN for those removed."""
@@ -68,13 +70,15 @@ class Scan:
             bright = covered & (mean > 0.15 * level)
         if self.run.mask:
             own = read_mask(self.run.mask).moved_to(self.series.grid)
-            bright = covered & own.unmask(np.ones(len(own), dtype=bool)).ravel(order="F")
+            bright = covered & own.mask.ravel(order="F")
         return covered, bright, missing
 
     def read(self, space: Space) -> np.ndarray:
         """(T kept, V) float32, smoothed if asked but not yet cleaned."""
         grid, name = self.series.grid, self.series.name
-        sample = space.sampler(grid, None if space.grid.holds_same_voxels(grid) else self.glance()[0])
+        sample = space.sampler(
+            grid, None if space.grid.holds_same_voxels(grid) else self.glance()[0]
+        )
         smooth = space.smoother(self.fwhm) if self.fwhm else None
         rows = {volume: row for row, volume in enumerate(self.cleaning.kept.tolist())}
         data = np.empty((len(rows), len(space)), np.float32)
@@ -89,7 +93,9 @@ class Scan:
                     )
                 data[rows[number]] = smooth(values) if smooth else values
                 totals[rows[number]] = values.sum()
-        if (totals == 0).any() and np.median(totals) > 10 * np.ptp(np.percentile(totals, [40, 60])) > 0:
+        if (totals == 0).any() and np.median(totals) > 10 * np.ptp(
+            np.percentile(totals, [40, 60])
+        ) > 0:
             blank = self.cleaning.kept[np.argmax(totals == 0)] + 1
             raise InputError(f"{name}: volume {blank} is blank. Copy or process the run again.")
         return data
@@ -121,7 +127,9 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
     return Scan(run, series, tr, cleaning, confounds.strategy, rank, mean_fd, fwhm, tuple(notes))
 
 
-def _repetition_time(run: Run, series: Series, settings: Settings) -> tuple[float | None, list[str]]:
+def _repetition_time(
+    run: Run, series: Series, settings: Settings
+) -> tuple[float | None, list[str]]:
     tr, notes = run.tr or settings.t_r, []
     if not tr and run.path:
         sidecar = run.path.with_name(image_stem(run.path) + ".json")

@@ -57,6 +57,14 @@ class Grid:
             mine.affine, theirs.affine, rtol=0, atol=TOLERANCE_MM
         )
 
+    def interpolate(self, volume: np.ndarray, xyz: np.ndarray) -> np.ndarray:
+        """Trilinear values of a 3D `volume` at the points `xyz` (3, ...), for display."""
+        from scipy.ndimage import map_coordinates
+
+        inverse = np.linalg.inv(self.affine)
+        ijk = inverse[:3, :3] @ xyz.reshape(3, -1) + inverse[:3, 3:]
+        return map_coordinates(volume, ijk, order=1, mode="grid-constant").reshape(xyz.shape[1:])
+
     def coarsened(self, size: float) -> "Grid":
         """A grid from the same corner whose voxels measure at least `size` mm each way."""
         fine = self.canonical
@@ -106,10 +114,25 @@ class Space:
         flat[..., self.voxels] = values
         return flat.reshape(*values.shape[:-1], *self.grid.shape[::-1]).T
 
+    @property
+    def mask(self) -> np.ndarray:
+        return self.unmask(np.ones(len(self), dtype=bool))
+
+    def contains(self, other: "Space") -> np.ndarray:
+        """For each voxel of `other`, whether its centre lies in one of ours."""
+        return other.nearest(self.grid, self.mask)
+
+    def neighbours(self) -> np.ndarray:
+        """(2, E) the pairs of our voxels that share a face."""
+        number = self.unmask(np.arange(len(self), dtype=np.int32), fill=-1)
+        sides = (np.moveaxis(number, axis, 0) for axis in range(3))
+        pairs = np.hstack([[side[:-1].ravel(), side[1:].ravel()] for side in sides])
+        return pairs[:, pairs.min(axis=0) >= 0]
+
     def edge(self, depth: float) -> np.ndarray:
         """(V,) true for voxels within `depth` mm of the outside, along an axis."""
         reach = np.maximum(np.round(depth / self.grid.voxel_size), 1).astype(int)
-        inside = np.pad(self.unmask(np.ones(len(self), dtype=bool)), [(r, r) for r in reach])
+        inside = np.pad(self.mask, [(r, r) for r in reach])
         core = inside.copy()
         for axis, far in enumerate(reach):
             for shift in range(-far, far + 1):

@@ -40,7 +40,9 @@ def sift(
 ) -> dict[Any, T]:
     """Map a task over runs or scans, collecting their faults so that all are reported at once."""
     results = {}
-    for item, outcome in zip(items, workers.map(partial(_attempt, task), items, stage), strict=True):
+    for item, outcome in zip(
+        items, workers.map(partial(_attempt, task), items, stage), strict=True
+    ):
         if isinstance(outcome, InputError):
             faults[getattr(item, "run", item).id] = outcome
         else:
@@ -59,10 +61,14 @@ def inspect_study(
     """Check every run and choose the mask. `within` fixes the grid and the voxels to ask for."""
     is_word = isinstance(settings.mask, str) and settings.mask in MASK_WORDS
     rule = settings.mask if is_word and within is None else "given"
-    requested = within or (mni_mask() if rule == "mni" else None if is_word else read_mask(settings.mask))
+    requested = within or (
+        mni_mask() if rule == "mni" else None if is_word else read_mask(settings.mask)
+    )
     faults = dict(known_faults or {})
     sound = [run for run in runs if run.id not in faults]
-    scans = list(sift(partial(inspect_run, settings), sound, workers, "Checking runs", faults).values())
+    scans = list(
+        sift(partial(inspect_run, settings), sound, workers, "Checking runs", faults).values()
+    )
     while True:  # leaving a run out can change the grid and the mask
         if not scans:
             raise _report(faults, len(runs))
@@ -78,7 +84,9 @@ def inspect_study(
             coverage = combine(looks, len(base), rule)
             faults |= coverage.faults
         if not settings.skip_bad and not all(isinstance(f, Excluded) for f in faults.values()):
-            raise _report({k: f for k, f in faults.items() if not isinstance(f, Excluded)}, len(runs))
+            raise _report(
+                {k: f for k, f in faults.items() if not isinstance(f, Excluded)}, len(runs)
+            )
         if not any(scan.run.id in faults for scan in scans):
             break
         scans = [scan for scan in scans if scan.run.id not in faults]
@@ -109,7 +117,9 @@ def _attempt(task: Callable[[Any], T], item: Any) -> T | InputError:
 
 def _report(faults: Faults, total: int) -> InputError:
     lines = [f"{len(faults)} of {total} runs cannot be used:", *(f"- {f}" for f in faults.values())]
-    return InputError("\n".join(lines + ["--skip-bad goes on without them."] * (len(faults) < total)))
+    return InputError(
+        "\n".join(lines + ["--skip-bad goes on without them."] * (len(faults) < total))
+    )
 
 
 def _volume(space: Space) -> float:

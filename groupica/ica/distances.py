@@ -3,19 +3,20 @@
 import numpy as np
 
 from groupica.ica.matching import assign
-from groupica.ica.optimise import unit_rows
 
 
 def minimum_distance(estimate: np.ndarray, reference: np.ndarray) -> float:
     """The minimum distance index (Ilmonen et al. 2010): 0 for equal matrices, at most 1."""
-    return distance_from_permutation(estimate @ np.linalg.inv(reference))
+    return float(distance_from_permutation((estimate @ np.linalg.inv(reference))[None])[0])
 
 
-def distance_from_permutation(product: np.ndarray) -> float:
-    """The minimum distance index, given the estimate times the true mixing matrix."""
-    shares = unit_rows(product) ** 2
-    shares[assign(-shares)] = 0  # summing what is left avoids cancellation near 0
-    return float(np.sqrt(shares.sum() / max(len(shares) - 1, 1)))
+def distance_from_permutation(products: np.ndarray) -> np.ndarray:
+    """The index (N,) for estimates times the true mixing matrix, (N, Q, Q)."""
+    shares = products**2
+    shares /= shares.sum(axis=2, keepdims=True)
+    for matrix in shares:
+        matrix[assign(-matrix)] = 0  # summing what is left avoids cancellation near 0
+    return np.sqrt(shares.sum(axis=(1, 2)) / max(shares.shape[1] - 1, 1))
 
 
 def amari(estimate: np.ndarray, reference: np.ndarray) -> float:

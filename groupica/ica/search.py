@@ -24,6 +24,7 @@ class Fit:
 
     best: Solution
     starts: list[Solution]
+    searched: bool
 
     def stability(self) -> np.ndarray:
         """(Q,) the mean of `start_correlations` over converged starts; NaN if there is but one."""
@@ -56,10 +57,11 @@ def unmix(
     rotations = list(latin_hypercube_starts(count, z.shape[1], rng))
     starts = list(workers.map(partial(_solve, backend, z), rotations, "Unmixing"))
     best = max(starts, key=_merit)
-    if best.converged and (count > 1 if search is None else search):
+    search = count > 1 if search is None else search
+    if search and best.converged:
         best = _search(z, backend, best, starts, rng, workers)
     order, signs = canonical_form(_sources(z, best.unmixing))
-    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts)
+    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts, search)
 
 
 def _solve(backend: Backend, z: np.ndarray, start: np.ndarray) -> Solution:

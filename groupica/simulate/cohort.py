@@ -56,10 +56,14 @@ def simulate(
     write_image(folder / "truth" / "maps.nii.gz", world.space, world.maps, mni=True)
     write_image(folder / "mask.nii.gz", world.space, np.ones(len(world.space)), mni=True)
     names = layout.component_names(len(world.maps))
-    write_table(folder / "truth" / "correlation.tsv", dict(zip(names, world.correlation, strict=True)))
+    write_table(
+        folder / "truth" / "correlation.tsv", dict(zip(names, world.correlation, strict=True))
+    )
     with open_workers(progress=progress) as workers:
         rows = list(workers.map(partial(_subject, world), range(cohort.subjects), "Simulating"))
-    write_table(folder / "participants.tsv", {k: [r[k] for r in rows] for k in rows[0] if k != "path"})
+    write_table(
+        folder / "participants.tsv", {k: [r[k] for r in rows] for k in rows[0] if k != "path"}
+    )
     write_text(folder / "list.txt", "".join(f"{row['path']}\n" for row in rows))
     return folder / "list.txt"
 
@@ -112,7 +116,9 @@ def _subject(world: _World, number: int) -> dict[str, Any]:
     timecourses = _slow_series(count, size, tr, rng) @ np.linalg.cholesky(world.correlation).T
     timecourses *= amplitude
     shifts = rng.normal(0, 2.0, (3, size, 1))  # mm: each person's networks lie a little apart
-    data = timecourses.astype(np.float32) @ (world.maps + (shifts * world.slopes).sum(0)).astype(np.float32)
+    data = timecourses.astype(np.float32) @ (world.maps + (shifts * world.slopes).sum(0)).astype(
+        np.float32
+    )
     smooth, scale = space.smoother(NOISE_FWHM), None
     for volume in data:
         noise = smooth(rng.standard_normal(len(space), dtype=np.float32))

@@ -23,11 +23,17 @@ def add_run(
     cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, orders) / count)
     edge, direction = space.edge(6.0), space.xyz / 70
     data += (motion[:, :3] @ (150 * edge * direction)).astype(np.float32)
-    data += (3 * tissue[:, :1] + cosines @ rng.normal(0, 4, (len(orders), 1)) * direction[1]).astype(np.float32)
+    data += (
+        3 * tissue[:, :1] + cosines @ rng.normal(0, 4, (len(orders), 1)) * direction[1]
+    ).astype(np.float32)
     data[0] *= 1.1
 
     columns = {}
-    series = [*(motion / np.repeat([1, HEAD_RADIUS], 3)).T, *tissue.T, data.mean(axis=1, dtype=float)]
+    series = [
+        *(motion / np.repeat([1, HEAD_RADIUS], 3)).T,
+        *tissue.T,
+        data.mean(axis=1, dtype=float),
+    ]
     for column, values in zip([*MOTION, *TISSUE, "global_signal"], series, strict=True):
         change = np.r_[np.nan, np.diff(values)]
         columns |= {column: values, f"{column}_power2": values**2}

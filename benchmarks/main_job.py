@@ -1,0 +1,80 @@
+"""The whole job beside nilearn's CanICA: time, memory, and error against planted truth."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import DATA, ONE_THREAD, WORK, fresh_run, main_cohort, median_run, process, table
+from nilearn.masking import apply_mask
+
+from groupica import load
+from groupica.ica import correlate, match
+
+
+def canica(listing, components, threshold="auto"):
+    output, script = WORK / "canica.npz", Path(__file__).with_name("canica.py")
+    mask = listing.parent / "mask.nii.gz"
+    cost = process(script, listing, mask, components, threshold, output, env=ONE_THREAD)
+    with np.load(output) as saved:
+        return cost, saved["maps"], [saved[f"arr_{k}"] for k in range(len(saved) - 1)]
+
+
+def ours(listing):
+    result = load(WORK / "result")
+    maps = apply_mask(result.components_img, listing.parent / "mask.nii.gz")
+    return maps, [result.timecourses(name) for name in result.ids]
+
+
+def errors(listing, maps, timecourses):
+    """1 - matched r of maps and of time courses, and the mean absolute error of connectivity."""
+    folder = listing.parent
+    pairs = match(apply_mask(folder / "truth/maps.nii.gz", folder / "mask.nii.gz").T, maps.T)
+    fits, gaps = [], []
+    for file, found in zip(
+        sorted(folder.glob("truth/*_timecourses.tsv")), timecourses, strict=True
+    ):
+        true = pd.read_csv(file, sep="\t").to_numpy()[:, pairs.reference]
+        found = found[:, pairs.order] * pairs.signs
+        fits.append(np.diag(correlate(true, found)))
+        gap = np.corrcoef(true.T) - np.corrcoef(found.T)
+        gaps.append(np.abs(gap[np.triu_indices_from(gap, 1)]))
+    return np.array([1 - pairs.correlation.mean(), 1 - np.mean(fits), np.mean(gaps)])
+
+
+def speed():
+    listing = main_cohort()
+    half = listing.with_name("half.txt")
+    half.write_text("\n".join(listing.read_text().splitlines()[:8]))
+    mine, theirs = median_run(listing), canica(listing, 20)[0]
+    mine_8, theirs_8 = median_run(half), canica(half, 20)[0]
+    added = [(a.seconds - b.seconds) / 16 for a, b in ((mine, mine_8), (theirs, theirs_8))]
+    rows = [
+        ["24 subjects", mine, theirs, f"{theirs.seconds / mine.seconds:.1f}x"],
+        ["8 subjects", mine_8, theirs_8, f"{theirs_8.seconds / mine_8.seconds:.1f}x"],
+        ["each added subject", *(f"{s:.2f} s" for s in added), f"{added[1] / added[0]:.1f}x"],
+    ]
+    return table(["Job", "groupica", "CanICA", "Speed"], rows)
+
+
+def accuracy():
+    studies = [("20 overlapping networks", main_cohort(), 20)]
+    weak = {"subjects": 12, "networks": 12, "signal": 0.6}
+    studies.append(("12 weak networks, 12 subjects", main_cohort(2, "weak", **weak), 12))
+    if DATA:
+        real = main_cohort(3, "real", maps=DATA / "abide-melodic-maps/maps_3mm.nii.gz")
+        studies.append(("32 real MELODIC maps", real, 32))
+    rows = []
+    for name, listing, components in studies:
+        fresh_run(listing, "--components", components)
+        mine = errors(listing, *ours(listing))
+        rows.append([name, "groupica", *(f"{error:.3f}" for error in mine)])
+        for threshold, label in (("auto", "CanICA"), ("none", "CanICA, unthresholded")):
+            theirs = errors(listing, *canica(listing, components, threshold)[1:])
+            rows.append(
+                ["", label, *(f"{b:.3f} ({a / b:.2f})" for a, b in zip(mine, theirs, strict=True))]
+            )
+    return table(["Planted", "Tool", "Maps", "Time courses", "Connectivity"], rows)
+
+
+if __name__ == "__main__":
+    print(speed(), accuracy(), sep="\n")

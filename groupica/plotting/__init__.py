@@ -1,0 +1,18 @@
+"""Figures of a result. Each function takes a result or its folder and returns a matplotlib Figure."""
+
+from groupica.plotting.comparison import comparison_figures, plot_comparison, plot_matches
+from groupica.plotting.networks import plot_component, plot_overview, plot_test
+from groupica.plotting.stability import plot_stability, stability_figures
+from groupica.plotting.study import study_figures
+
+__all__ = [
+    "comparison_figures",
+    "plot_comparison",
+    "plot_component",
+    "plot_matches",
+    "plot_overview",
+    "plot_stability",
+    "plot_test",
+    "stability_figures",
+    "study_figures",
+]

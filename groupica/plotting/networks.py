@@ -1,0 +1,101 @@
+"""The networks themselves, and where a group test found something."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from groupica import layout
+from groupica.data.images import read_maps, to_image
+from groupica.errors import check_choice
+from groupica.ica import fit_densities
+from groupica.plotting.canvas import INK, Slicer, panels, show
+from groupica.result import Findings, Result, load
+
+SIDES = "Left is on the left."
+MOST_TESTED = 6
+
+
+def plot_overview(out: Any, columns: int = 4) -> Figure:
+    """Every thresholded network, cut through its peak."""
+    result = load(out)
+    slicer, xyz = Slicer(result, result.space), result.space.xyz
+    labels = result.columns(layout.COMPONENT_TABLE)["label"]
+    figure, axes = panels(len(result.names), columns, 3.4, 1.5)
+    for axis, name, label, values, limits in zip(
+        axes, result.names, labels, result.maps, result.cutoffs, strict=True
+    ):
+        show(
+            axis,
+            slicer.cut(values, xyz[:, values.argmax()], [0, 1, 2], limits),
+            f"{name} {label or ''}",
+        )
+    figure.supxlabel(SIDES, fontsize=8)
+    return figure
+
+
+def plot_component(out: Any, component: str) -> Figure:
+    """One component, such as 'IC03': slices, glass brain, spectrum, density and threshold."""
+    from nilearn import plotting
+
+    result = load(out)
+    check_choice("component", component, result.names)
+    q = result.names.index(component)
+    values, (lower, upper) = result.maps[q], result.cutoffs[q]
+    image = to_image(
+        result.space, np.where((values <= lower) | (values >= upper), values, 0), result.mni
+    )
+    figure = Figure(figsize=(11, 8.5))
+    cells = figure.add_gridspec(
+        3, 3, hspace=0.3, wspace=0.3, left=0.07, right=0.96, top=0.93, bottom=0.07
+    )
+    shared = {"figure": figure, "threshold": 1e-6, "cmap": "RdBu_r", "symmetric_cbar": True}
+    underlay = {} if result.mni else {"bg_img": result.mean_img}
+    peak = result.space.xyz[:, values.argmax()].tolist()
+    slices = figure.add_subplot(cells[0 if result.mni else slice(2), :])
+    plotting.plot_stat_map(
+        image, cut_coords=peak, axes=slices, draw_cross=False, **shared, **underlay
+    )
+    if result.mni:
+        glass = figure.add_subplot(cells[1, :])
+        plotting.plot_glass_brain(
+            image, display_mode="lyrz", plot_abs=False, colorbar=False, axes=glass, **shared
+        )
+    spectrum, density, histogram = (figure.add_subplot(cells[2, k]) for k in range(3))
+    measures = result.summary(layout.MEASURES)
+    spectrum.plot(measures["frequencies"], measures["spectra"][q], color=INK)
+    spectrum.set(xlabel="Hz" if measures["frequencies"] else "TR unknown", title="Mean spectrum")
+    source = result.sources[q] / result.sources[q].std()
+    x = np.linspace(source.min(), source.max(), 300) - source.mean()
+    density.hist(source - source.mean(), 80, density=True, color="0.8")
+    density.plot(x, fit_densities(source[:, None]).pdf(x)[0], color=INK)
+    density.set(xlabel="source", title="Fitted density")
+    histogram.hist(values, 80, log=True, color="0.8")
+    for limit in filter(np.isfinite, (lower, upper)):
+        histogram.axvline(limit, color="#d55e00")
+    histogram.set(xlabel="map value", title="Threshold")
+    figure.suptitle(
+        f"{component} {result.columns(layout.COMPONENT_TABLE)['label'][q] or ''}", parse_math=False
+    )
+    return figure
+
+
+def plot_test(result: Result, found: Findings, folder: Path | None = None) -> Figure:
+    """The significant voxels of the components with the least corrected p."""
+    folder, kind = folder or result.folder / found.summary["section"], found.summary["statistic"]
+    statistic, p = (read_maps(folder / f"{name}.nii.gz", result.space) for name in (kind, "p_fwe"))
+    table = found.tables["maps"].sort_values(
+        ["p_fwe", "significant_voxels"], ascending=[True, False]
+    )
+    table = table.head(int(np.clip(np.sum(table["significant_voxels"] > 0), 1, MOST_TESTED)))
+    figure, axes = panels(len(table), 2, 5.5, 2.3)
+    slicer = Slicer(result, result.space)
+    for axis, (q, row) in zip(axes, table.iterrows(), strict=True):
+        values = statistic[q] * (p[q] < 0.05)
+        least = np.abs(values[values != 0]).min(initial=1e9) / 2  # the edge, once interpolated
+        peak = row[["peak_x", "peak_y", "peak_z"]].to_numpy(float)
+        title = f"{row['component']}: {kind} = {row[kind]:.1f}, p = {row['p_fwe']:.2g} at {peak.round().astype(int).tolist()} mm"
+        show(axis, slicer.cut(values, peak, [0, 1, 2], (-least, least)), title)
+    figure.supxlabel(f"Voxels with a corrected p < 0.05; warm is positive. {SIDES}", fontsize=8)
+    return figure

@@ -1,0 +1,92 @@
+"""The paper's figures 3 and 4, split halves, and orders."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from groupica import layout
+from groupica.plotting.canvas import INK, panels
+from groupica.result import Findings, load
+
+
+def plot_stability(out: Any) -> dict[str, Figure]:
+    """The figures of an earlier `stability`, by name."""
+    return stability_figures(load(out).findings(layout.STABILITY))
+
+
+def stability_figures(found: Findings) -> dict[str, Figure]:
+    drawers = {
+        "split_half": _halves,
+        "orders": _orders,
+        "starts": _starts,
+        "component_starts": _components,
+    }
+    return {name: draw(found.tables) for name, draw in drawers.items() if name in found.tables}
+
+
+def _starts(tables: dict[str, Any]) -> Figure:
+    starts, basins, chance = tables["starts"], tables["basins"], tables["chance"]
+    figure, (mds, odds, worst) = panels(3, 3, 3.7, 3.0)
+    mds.scatter(starts["mds_x"], starts["mds_y"], s=14, alpha=0.4, color=INK)
+    for _, basin in basins.nlargest(4, "starts").iterrows():
+        centre = starts.loc[starts["basin"] == basin["basin"], ["mds_x", "mds_y"]].mean()
+        text = f"{basin['share']:.0%} (MD {basin['md_to_best']:.2f})"
+        mds.annotate(
+            text, tuple(centre), (0, 7), textcoords="offset points", fontsize=8, ha="center"
+        )
+    mds.scatter(
+        *starts.loc[starts["objective"].idxmax(), ["mds_x", "mds_y"]], marker="^", color="k"
+    )
+    reach = 1.35 * max(starts[["mds_x", "mds_y"]].abs().max(axis=None), 0.02)
+    title = f"{len(basins)} basin{'s' * (len(basins) != 1)}; the triangle is the best start"
+    mds.set(xlim=(-reach, reach), ylim=(-reach, reach), xlabel="MDS 1", ylabel="MDS 2")
+    mds.set_title(title, fontsize=10)
+    shown = chance.head(max(10, 2 * int(np.argmax(chance["chance"] >= 0.95))))
+    odds.plot(shown["starts"], shown["chance"], ".-", color=INK)
+    odds.axhline(0.95, color="0.6", linestyle=":")
+    odds.set(xlabel="starts", ylabel="chance of the best optimum", ylim=(-0.02, 1.03))
+    worst.scatter(starts["md_to_result"], starts["min_correlation"], s=14, alpha=0.4, color=INK)
+    worst.set(xlabel="MD to the result", ylabel="least matched r", ylim=(0, 1.03))
+    worst.set_xlim(-0.01, max(0.1, 1.1 * starts["md_to_result"].max()))
+    return figure
+
+
+def _components(tables: dict[str, Any]) -> Figure:
+    table = tables["component_starts"]
+    groups = table.groupby("component", sort=False)
+    figure, axes = panels(len(groups), 10, 1.1, 1.25, subplot_kw={"xticks": [], "yticks": []})
+    reach = 1.15 * max(table[["mds_x", "mds_y"]].abs().max(axis=None), 5)
+    for axis, (name, points) in zip(axes, groups, strict=True):
+        axis.scatter(points["mds_x"], points["mds_y"], s=8, alpha=0.3, color=INK)
+        axis.set(xlim=(-reach, reach), ylim=(-reach, reach))
+        axis.set_title(f"{name}  {points['correlation'].mean():.2f}", fontsize=8)
+    figure.supxlabel("Each component over all starts (MDS), with its mean r", fontsize=9)
+    return figure
+
+
+def _halves(tables: dict[str, Any]) -> Figure:
+    table = tables["split_half"]
+    means = table.groupby("component", sort=False)["correlation"].mean()
+    figure, (axis,) = panels(1, 1, 11, 2.6)
+    axis.bar(means.index, means, color=INK, alpha=0.35)
+    axis.scatter(table["component"], table["correlation"], s=8, color=INK)
+    axis.axhline(0.5, color="0.5", linestyle=":")
+    axis.set(ylabel="r between halves", ylim=(min(0, table["correlation"].min()), 1))
+    axis.tick_params("x", rotation=90 * (len(means) > 20), labelsize=8 if len(means) < 60 else 6)
+    return figure
+
+
+def _orders(tables: dict[str, Any]) -> Figure:
+    table = tables["orders"]
+    labels = {
+        "mean_correlation": "mean r between halves",
+        "reproduced": "components with r of 0.5 or more",
+    }
+    figure, axes = panels(3, 3, 3.7, 2.6)
+    for axis, (column, label) in zip(
+        axes, (labels | {"surplus": "sum of (r - 0.5)"}).items(), strict=True
+    ):
+        axis.plot(table["order"], table[column], "o-", color=INK)
+        axis.set(xlabel="components", ylabel=label, xticks=table["order"])
+    return figure
