@@ -19,7 +19,7 @@ NAMES = {
     "DorsalAttention": "Dorsal attention",
     "FrontoParietal": "Frontoparietal",
     "MedialTemporalLobe": "Medial temporal",
-    "ParietoMedial": "Parietal memory",
+    "ParietoMedial": "Default mode, posterior",
     "SomatomotorDorsal": "Somatomotor, dorsal",
     "SomatomotorLateral": "Somatomotor, lateral",
     "VentralAttention": "Ventral attention (language)",

@@ -22,7 +22,7 @@ from groupica.workers import Workers
 NULL_ROTATIONS = 1000
 DISTANCES = {"md": ica.minimum_distance, "amari": ica.amari, "frobenius": ica.matched_frobenius}
 BASELINE = "svd"
-AGREED = 0.9
+AGREED = 0.8
 
 
 def compare_methods(result: Result, options: Sampling, workers: Workers) -> Findings:
@@ -127,9 +127,12 @@ def _component_table(
 ) -> pd.DataFrame:
     frames = []
     for a, b in combinations(matrices, 2):
-        test = stats.ks_2samp(sources[a], sources[b], method="asymp")
+        # Matched afresh: two methods that agree may still have been paired with the result in
+        # different ways.
+        pairs = match_correlations(matrices[a] @ matrices[b].T)
+        test = stats.ks_2samp(sources[a], sources[b][:, pairs.order] * pairs.signs, method="asymp")
         columns = {"method_a": a, "method_b": b, "component": names}
-        values = {"correlation": np.vecdot(matrices[a], matrices[b]), "ks": test.statistic}
+        values = {"correlation": pairs.correlation, "ks": test.statistic}
         frames.append(pd.DataFrame(columns | values | {"ks_p": test.pvalue}))
     table = pd.concat(frames, ignore_index=True)
     return table.assign(ks_p_fdr=stats.false_discovery_control(table["ks_p"]))

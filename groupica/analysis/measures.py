@@ -8,7 +8,7 @@ from groupica.result import Result
 
 FREQUENCY_STEP = 0.01  # Hz
 HIGHEST_FREQUENCY = 0.5
-LONGEST_LAG = 80.0  # s: the same for every run, so every spectrum has the same resolution
+LONGEST_LAG = 80.0  # s: gives all runs of twice this length or more the same resolution
 SLOW_BAND = (0.01, 0.08)
 FAST_FROM = 0.1
 
@@ -44,11 +44,12 @@ def spectrum(timecourses: np.ndarray, tr: float, frequencies: np.ndarray) -> np.
     """
     kept = ~np.isnan(timecourses[:, :1])
     x = np.where(kept, timecourses - np.nanmean(timecourses, axis=0), 0)
-    lags = np.arange(min(len(x), int(LONGEST_LAG / tr) + 1))
+    longest = min(LONGEST_LAG / tr, len(x) / 2)
+    lags = np.arange(int(longest) + 1)
     power = np.abs(np.fft.rfft(np.hstack([kept, x]), 2 * len(x), axis=0)) ** 2
     sums = np.fft.irfft(power, axis=0)[lags]
     autocovariance = sums[:, 1:] / np.maximum(sums[:, :1], 1)
-    window = np.cos(np.pi / 2 * lags * tr / LONGEST_LAG) ** 2 * np.where(lags, 2, 1)
+    window = np.cos(np.pi / 2 * lags / longest) ** 2 * np.where(lags, 2, 1)
     waves = np.cos(2 * np.pi * tr * np.outer(frequencies, lags))
     return np.maximum(2 * tr * (waves * window) @ autocovariance, 0)
 

@@ -22,6 +22,7 @@ SAME_OPTIMUM = 0.01  # the paper's delta
 CONFIDENCE = 0.95
 LEAST_PARTICIPANTS = 4
 REPRODUCED = 0.5  # the r between halves that parts networks from smooth noise
+PLATEAU = 0.85
 STARTS_PER_HALF = 3
 SPLITS_PER_ORDER = 4
 
@@ -226,15 +227,16 @@ def _add_orders(
     rows = []
     for first, second in workers.map(_fitter(result, backend), tasks, "Orders"):
         r = match(first, second).correlation
-        # A component that reappears adds to the surplus, and one that does not takes from it.
-        rows.append((len(r), r.mean(), np.sum(r >= REPRODUCED), np.sum(r - REPRODUCED)))
-    table = pd.DataFrame(rows, columns=["order", "mean_correlation", "reproduced", "surplus"])
+        rows.append((len(r), r.mean(), np.sum(r >= REPRODUCED)))
+    table = pd.DataFrame(rows, columns=["order", "mean_correlation", "reproduced"])
     found.tables["orders"] = table = table.groupby("order", as_index=False).mean()
-    best = table.loc[table["surplus"].idxmax()]
-    found.summary["suggested_order"] = int(best["order"]) if best["surplus"] > 0 else None
+    # Past the true number, further components are noise and the count stops growing.
+    most = table["reproduced"].max()
+    order = int(table.loc[table["reproduced"] >= PLATEAU * most, "order"].min())
+    found.summary["suggested_order"] = order if most >= 1 else None
     found.summary["sentences"].append(
-        f"Of the orders tried, {best['order']:.0f} reproduces best: about "
-        f"{best['reproduced']:.0f} components reappear in both halves."
-        if best["surplus"] > 0
-        else "At none of the orders tried do most components reappear in both halves."
+        f"At most about {most:.0f} components reappear in both halves; {order} is the least order "
+        "tried that comes near that."
+        if most >= 1
+        else "At none of the orders tried does a component reappear in both halves."
     )

@@ -43,8 +43,11 @@ def look(base: Space, cache: Cache | None, scan: Scan) -> np.ndarray:
     return (cache.fetch(look_key(scan, base.digest), compute) if cache else compute())["bits"]
 
 
-def combine(looks: dict[Scan, np.ndarray], size: int, rule: str) -> Coverage:
-    """Keep the voxels that every run covers. `rule` is 'mni', 'auto', 'covered' or 'given'."""
+def combine(looks: dict[Scan, np.ndarray], size: int, rule: str, in_view: float) -> Coverage:
+    """Keep the voxels that every run covers. `rule` is 'mni', 'auto', 'covered' or 'given'.
+
+    `in_view` is the share of the requested mask that lies within the common grid at all.
+    """
 
     def bits(scan: Scan) -> np.ndarray:
         return np.unpackbits(looks[scan], axis=1, count=size)
@@ -57,8 +60,8 @@ def combine(looks: dict[Scan, np.ndarray], size: int, rule: str) -> Coverage:
     shares, brain, faults = {}, {}, {}
     for scan in looks:
         name, (covered, bright) = scan.run.id, bits(scan)
-        shares[name] = np.count_nonzero(covered & wanted) / total
-        brain[name] = float(bright.mean()) if rule == "mni" else 1.0
+        shares[name] = in_view * np.count_nonzero(covered & wanted) / total
+        brain[name] = in_view * float(bright.mean()) if rule == "mni" else 1.0
         if shares[name] < LEAST_COVERAGE or brain[name] < LEAST_BRAIN:
             faults[name] = InputError(
                 f"{scan.series.name}: covers only {min(shares[name], brain[name]):.0%} of the "
@@ -66,7 +69,7 @@ def combine(looks: dict[Scan, np.ndarray], size: int, rule: str) -> Coverage:
                 "mask in that space."
             )
     shared = wanted & (covering == len(looks))
-    notes = _loss_notes(shares, np.count_nonzero(shared) / total)
+    notes = _loss_notes(shares, in_view * np.count_nonzero(shared) / total)
     if poor := [f"{name} ({share:.0%})" for name, share in sorted(brain.items()) if share < 0.8]:
         notes.append(f"Brain fills little of the MNI mask in {some(poor, 6)}. Check registration.")
     return Coverage(shared, shares, faults, notes)
@@ -87,7 +90,7 @@ def fits_mni(space: Space) -> bool:
 def _loss_notes(shares: dict[str, float], kept: float) -> list[str]:
     best = max(shares.values())
     notes = (
-        [f"No run covers more than {best:.0%} of the mask. Check the mask."] if best < 0.8 else []
+        [f"No run covers more than {best:.0%} of the mask. Check the mask."] if best < 0.85 else []
     )
     if kept < best - NOTABLE_LOSS:
         ranked = sorted(shares, key=lambda name: (shares[name], name))

@@ -67,8 +67,9 @@ def _identity(path: Path) -> Path:
 
 def _participant(run_id: str, run: Run) -> str:
     path = run.path or Path()
-    # Only near folders count: a sub- folder far above is more likely the study's name.
-    for text in (run_id, path.name, *path.parts[-2:-5:-1]):
+    # A folder counts only if it is near and numbered; sub-study/ is no one.
+    folders = [part for part in path.parts[-2:-5:-1] if re.search(r"\d", part)]
+    for text in (run_id, path.name, *folders):
         if label := entities(text).get("sub"):
             return f"sub-{label}"
     return run_id

@@ -81,7 +81,7 @@ def inspect_study(
             raise _report(faults, len(runs))
         looks = sift(partial(look, base, cache), scans, workers, "Finding the mask", faults)
         if looks:
-            coverage = combine(looks, len(base), rule)
+            coverage = combine(looks, len(base), rule, in_view)
             faults |= coverage.faults
         if not settings.skip_bad and not all(isinstance(f, Excluded) for f in faults.values()):
             raise _report(
@@ -94,13 +94,11 @@ def inspect_study(
     if not len(space):
         raise InputError("The runs have no brain voxel in common. Register them to one space.")
     notes = [*_run_notes(scans, grid), *coverage.notes, *(f"Left out {f}" for f in faults.values())]
-    if in_view < 0.9:
-        notes.append(f"The runs' field of view holds only {in_view:.0%} of the mask.")
     return Study(
         scans,
         space,
         _is_mni(scans[0].run, rule, space),
-        {name: share * in_view for name, share in coverage.shares.items()},
+        coverage.shares,
         {name: str(fault) for name, fault in faults.items()},
         notes,
         _run_bytes(scans, space, settings, workers),

@@ -11,7 +11,7 @@ from groupica.ica.matching import canonical_form, match_correlations
 from groupica.ica.optimise import unit_rows
 from groupica.ica.solution import Backend, Solution
 from groupica.ica.starts import latin_hypercube_starts, random_rotation
-from groupica.workers import Workers
+from groupica.workers import Workers, open_workers
 
 DEFAULT_STARTS = 8
 SEARCH_WIDTH = 4  # restarts tried side by side; fixed, so that results ignore the worker count
@@ -44,12 +44,15 @@ def unmix(
     n_init: int | None = None,
     search: bool | None = None,
     seed: int | np.random.Generator | None = 0,
-    workers: Workers = Workers(),  # noqa: B008  frozen
+    workers: Workers | None = None,
 ) -> Fit:
     """Unmix white `z` (V, Q) from latin hypercube starts, and keep the best objective.
 
     A converged start beats any other. `search` is on unless a single start is asked for.
     """
+    if workers is None:
+        with open_workers(1) as alone:
+            return unmix(z, backend, n_init, search, seed, alone)
     rng = np.random.default_rng(seed)
     if not getattr(backend, "needs_start", True):
         n_init, search = 1, False
@@ -120,7 +123,7 @@ def _search(
             polished = _solve(backend, z, candidate)
             if _merit(polished) > _merit(best) and _agreement(best, polished).min() < 0.999:
                 best, failures = polished, 0
-        if failures == patience:
+        if failures >= min(patience, 2 * len(ranked)):
             break
     return best
 

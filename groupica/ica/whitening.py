@@ -35,7 +35,7 @@ def whiten(
     centred = x - mean.astype(x.dtype)
     sd, axes = _principal_axes(centred, size)
     # Rounding in `x` itself, its mean included, sets the level below which nothing is signal.
-    noise = 4 * np.finfo(x.dtype).eps * (sd[0] * features**0.5 + np.abs(mean).max())
+    noise = max(4 * np.finfo(x.dtype).eps, 1e-13) * (sd[0] * features**0.5 + np.abs(mean).max())
     rank = int(np.sum(sd > noise))
     if rank < size and not (regularization and size <= len(sd)):
         raise InputError(

@@ -28,16 +28,14 @@ def stability_figures(found: Findings) -> dict[str, Figure]:
 def _starts(tables: dict[str, Any]) -> Figure:
     starts, basins, chance = tables["starts"], tables["basins"], tables["chance"]
     figure, (mds, odds, worst) = panels(3, 3, 3.7, 3.0)
-    mds.scatter(starts["mds_x"], starts["mds_y"], s=14, alpha=0.4, color=INK)
+    mds.scatter(starts["mds_x"], starts["mds_y"], s=10, color="0.7")
     for _, basin in basins.nlargest(4, "starts").iterrows():
-        centre = starts.loc[starts["basin"] == basin["basin"], ["mds_x", "mds_y"]].mean()
-        text = f"{basin['share']:.0%} (MD {basin['md_to_best']:.2f})"
-        mds.annotate(
-            text, tuple(centre), (0, 7), textcoords="offset points", fontsize=8, ha="center"
-        )
-    mds.scatter(
-        *starts.loc[starts["objective"].idxmax(), ["mds_x", "mds_y"]], marker="^", color="k"
-    )
+        members = starts[starts["basin"] == basin["basin"]]
+        text = f"{basin['share']:.0%}, MD {basin['md_to_best']:.2f}"
+        mds.scatter(members["mds_x"], members["mds_y"], s=70, label=text)
+    best = starts.loc[starts["objective"].idxmax()]
+    mds.scatter(best["mds_x"], best["mds_y"], s=25, marker="^", color="k")
+    mds.legend(fontsize=7)
     reach = 1.35 * max(starts[["mds_x", "mds_y"]].abs().max(axis=None), 0.02)
     title = f"{len(basins)} basin{'s' * (len(basins) != 1)}; the triangle is the best start"
     mds.set(xlim=(-reach, reach), ylim=(-reach, reach), xlabel="MDS 1", ylabel="MDS 2")
@@ -83,10 +81,13 @@ def _orders(tables: dict[str, Any]) -> Figure:
         "mean_correlation": "mean r between halves",
         "reproduced": "components with r of 0.5 or more",
     }
-    figure, axes = panels(3, 3, 3.7, 2.6)
-    for axis, (column, label) in zip(
-        axes, (labels | {"surplus": "sum of (r - 0.5)"}).items(), strict=True
-    ):
+    figure, axes = panels(2, 2, 4.5, 2.6)
+    for axis, (column, label) in zip(axes, labels.items(), strict=True):
         axis.plot(table["order"], table[column], "o-", color=INK)
-        axis.set(xlabel="components", ylabel=label, xticks=table["order"])
+        axis.set(
+            xlabel="components",
+            ylabel=label,
+            xticks=table["order"],
+            ylim=(0, 1.1 * table[column].max() + 0.01),
+        )
     return figure

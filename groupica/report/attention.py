@@ -10,6 +10,11 @@ OUTLIER_SDS = 3.5
 HIGH_MOTION_MM = 0.5
 LEAST_KEPT = 0.7
 DOUBTFUL = {"start_stability": 0.9, "method_agreement": 0.8, "split_half": 0.5}
+DOUBTS = {
+    "start_stability": "Depend on the start",
+    "method_agreement": "Depend on the method",
+    "split_half": "Not found in both halves of the participants",
+}
 
 
 def outliers(result: Result) -> dict[str, list[str]]:
@@ -57,5 +62,5 @@ def attention(result: Result) -> list[str]:
         notes.append(f"{failed} of {len(starts)} starts did not converge; the result's did.")
     for column, least in DOUBTFUL.items():
         if column in components and (low := components["name"][components[column] < least]).size:
-            notes.append(f"{column} is under {least} for {some(low)}.")
+            notes.append(f"{DOUBTS[column]} ({column} under {least}): {some(low, 20)}.")
     return notes + result.summary(layout.STABILITY).get("notes", [])

@@ -1,0 +1,264 @@
+"""The same data, listed or stored another way, gives the same result."""
+
+import codecs
+import gzip
+import json
+import shutil
+
+import nibabel as nib
+import numpy as np
+import pytest
+from cohorts import Cohort, agreement, assert_identical
+from nilearn.image import resample_img
+
+from groupica import InputError
+from groupica.data.bids import find_runs
+from groupica.data.images import read_mask
+from groupica.data.lists import read_list
+from groupica.data.reader import open_series
+
+
+def restored(base, k, form, path):
+    data = base.data(k)
+    image = base.image(data)
+    if form == "las":
+        image = image.as_reoriented([[0, -1], [1, 1], [2, 1]])
+    elif form == "axes":
+        image = image.as_reoriented([[2, 1], [0, -1], [1, 1]])
+    elif form == "pair":
+        image, path = base.image(data, kind=nib.Nifti1Pair), path.with_suffix(".hdr")
+    elif form == "nifti2":
+        image = base.image(data, kind=nib.Nifti2Image)
+    elif form == "big-endian":
+        image = nib.Nifti1Image(data, base.affine, image.header.as_byteswapped(">"))
+    elif form == "int16":
+        image.set_data_dtype(np.int16)
+    elif form == "qform":
+        image.set_qform(base.affine, 1)
+        image.set_sform(None, 0)
+    elif form == "nan":
+        image = base.image(np.where(base.mask[..., None], data, np.nan))
+    elif form == "demeaned":
+        image = base.image(data - data.mean(axis=3, keepdims=True))
+    elif form == "metres":
+        image = base.image(data, np.diag([1e-3, 1e-3, 1e-3, 1]) @ base.affine)
+        image.header.set_xyzt_units("meter", "sec")
+    elif form == "cropped":
+        image = image.slicer[:, :, :] if k else base.image(np.pad(data, [(0, 3)] * 3 + [(0, 0)]))
+    elif form == "members":
+        content, path = image.to_bytes(), path.with_suffix(".nii.gz")
+        path.write_bytes(gzip.compress(content[:5000]) + gzip.compress(content[5000:]))
+        return path
+    elif form == "folder":
+        (path := path.with_suffix("")).mkdir()
+        for number, volume in enumerate(nib.four_to_three(image)):
+            volume.to_filename(path / f"vol{number}.nii")
+        return path
+    image.to_filename(path)
+    return path
+
+
+@pytest.mark.parametrize("mask", ["file", "auto"])
+@pytest.mark.parametrize(
+    "form",
+    ["las", "axes", "pair", "nifti2", "big-endian", "int16", "qform", "nan", "demeaned", "metres",
+     "cropped", "members", "folder"],
+)  # fmt: skip
+def test_storage_changes_nothing(form, mask, base, run, reference):
+    changed = [restored(base, k, form, base.folder / f"other{k}.nii") for k in range(4)]
+    base.write_list(changed + base.paths[4:])
+    result = run(base, *(["--mask", "auto"] if mask == "auto" else []))
+    assert len(result.space) == len(reference.space)
+    assert agreement(result, reference) > 0.999
+    assert (
+        np.corrcoef(result.timecourses("other1")[:, 0], reference.timecourses("sub-02")[:, 0])[0, 1]
+        > 0.999
+    )
+
+
+def test_sites_on_other_grids_are_brought_to_one(base, run):
+    turn = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.2, 0.1))
+    for k, affine in enumerate([np.diag([2.0, 2, 2, 1]), turn @ np.diag([-2.5, 2.5, 2.5, 1])]):
+        moved = resample_img(base.image(base.data(k)), affine[:3, :3], interpolation="nearest")
+        moved.to_filename(base.paths[k])
+    result = run(base)
+    assert "sub-01, sub-02: resampled" in " ".join(result.record["notes"])
+    np.testing.assert_allclose(result.record["grid"]["affine"], base.affine)
+    order, r = base.match(result)
+    assert r.min() > 0.95 and len(result.space) > 0.9 * base.mask.sum()
+    for k in range(2):
+        assert (
+            np.corrcoef(result.timecourses(result.ids[k])[:, order[0]], base.timecourses[k][:, 0])[
+                0, 1
+            ]
+            > 0.98
+        )
+
+
+def test_oblique_runs_keep_their_grid(tmp_path, run):
+    cohort = Cohort(tmp_path / "oblique")
+    cohort.affine = nib.affines.from_matvec(nib.eulerangles.euler2mat(0.3, 0.2)) @ cohort.affine
+    result = run(cohort.save())
+    np.testing.assert_allclose(result.components_img.affine, cohort.affine, atol=1e-4)
+    assert cohort.match(result)[1].min() > 0.95
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        codecs.BOM_UTF8 + 'a b.nii\r\n\r\n# a comment\r\n"é.nii.gz"  \r\n'.encode(),
+        "a b.nii\ré.nii.gz\r".encode(),
+        "a b.nii\r\né.nii.gz\r\n".encode("utf-16"),
+        "a\\ b  # FSL style\n.\\é.nii.gz\n".encode(),
+        "~/a b.nii\n'e\u0301.nii.gz',\n,\n".encode(),
+        b"*.nii*\n",
+        "Our runs\n\nID;Path ;TR\n;;\n1;a b.nii;2,5\n2;é.nii.gz;n/a\n".encode(),
+        'sep=,\n"path","notes"\n"a b.nii","moved, a lot"\n"é.nii.gz",\n'.encode(),
+        "subject\tFile\nx\ta b\ny\té\n".encode("utf-16"),
+    ],
+)
+def test_lists_as_people_save_them(content, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = [tmp_path / "a b.nii", tmp_path / "é.nii.gz"]
+    for file in files:
+        file.touch()
+    (tmp_path / "list.txt").write_bytes(content)
+    assert [run.path for run in read_list(tmp_path / "list.txt")] == files
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a.nii\n./a.nii\n", "Listed twice"),
+        (b"# nothing\n", "names no runs"),
+        (b"b*.nii\n", "no image matches"),
+        (b"caf\xe9.nii\n", "UTF-8"),
+        (b"path,id\na.nii,x\nb.nii,X\n", "have the id"),
+        (b"path,tr\na.nii,2000\n", "in seconds"),
+        (b"path;tr\na.nii;2,000\n", "decimals or thousands"),
+        (b"a_space-MNI152NLin6Asym.nii\nb_space-MNI152NLin2009cAsym.nii\n", "different templates"),
+    ],
+)
+def test_faulty_lists(content, message, tmp_path):
+    (tmp_path / "list.txt").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read_list(tmp_path / "list.txt")
+
+
+@pytest.mark.parametrize(
+    ("paths", "ids", "participants"),
+    [
+        ("0010001/f/rest.nii 0010002/f/rest.nii", "0010001 0010002", "0010001 0010002"),
+        ("a/r1.nii a/r2.nii b/r1.nii b/r2.nii", "a_r1 a_r2 b_r1 b_r2", "a_r1 a_r2 b_r1 b_r2"),
+        ("1/1/r.nii 1/2/r.nii 2/1/r.nii 2/2/r.nii", "1_1 1_2 2_1 2_2", "1_1 1_2 2_1 2_2"),
+        ("sub-1_run-1.nii sub-1_run-2.nii.gz", "sub-1_run-1 sub-1_run-2", "sub-1 sub-1"),
+        (
+            "sub-1/s1/r.nii sub-1/s2/r.nii sub-2/s1/r.nii",
+            "sub-1_s1 sub-1_s2 sub-2_s1",
+            "sub-1 sub-1 sub-2",
+        ),
+        ("sub-study/a.nii sub-study/b.nii", "a b", "a b"),
+    ],
+)
+def test_ids(paths, ids, participants, tmp_path):
+    (tmp_path / "list.txt").write_text(paths.replace(" ", "\n"))
+    runs = read_list(tmp_path / "list.txt")
+    assert [run.id for run in runs] == ids.split()
+    assert [run.participant for run in runs] == participants.split()
+
+
+def test_awkward_ids_stay_text(base, run, reference, tmp_path):
+    ids = ["../up", "=1+1", "007", "a\tb", "n/a x", "<script>"]
+    base.list.write_text(
+        "id,path\n" + "".join(f'"{i}",{p}\n' for i, p in zip(ids, base.paths, strict=True))
+    )
+    result = run(base)
+    assert list(result.subjects["id"]) == ids
+    assert "\n'=1+1\t" in (result.folder / "subjects.tsv").read_text()
+    assert len(list((result.folder / "subjects").iterdir())) == 12
+    np.testing.assert_array_equal(result.timecourses("../up"), reference.timecourses("sub-01"))
+
+
+def test_subjects_tsv_is_a_list(base, run, reference):
+    shutil.copy(reference.folder / "subjects.tsv", base.list)
+    assert_identical(run(base), reference)
+
+
+@pytest.mark.parametrize("header_tr", [0, 1, 2000])
+def test_the_sidecar_gives_the_tr(header_tr, base, run):
+    for k, path in enumerate(base.paths):
+        base.timecourses[k][:, 0] = 4 * np.sin(2 * np.pi * 0.05 * 2 * np.arange(60) + k)
+        image = base.image(base.data(k))
+        image.header["pixdim"][4] = header_tr
+        image.to_filename(path)
+        (base.folder / f"sub-0{k + 1}.json").write_text('{"RepetitionTime": 2.0}')
+    result = run(base)
+    assert ("sidecar" in " ".join(result.record["notes"])) == (header_tr == 1)
+    spectra = result.table("measures/spectra.tsv")
+    spectra = spectra[spectra["component"] == result.names[base.match(result)[0][0]]]
+    assert spectra.loc[spectra["power"].idxmax(), "hz"] == 0.05
+
+
+def touch_runs(folder, names):
+    for name in names:
+        (path := folder / name.split("_")[0] / "func" / name).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        path.touch()
+
+
+def test_bids_pairs_each_run_with_its_table_once(tmp_path):
+    runs = [
+        f"sub-{s}_ses-a_task-rest_dir-AP_run-{r}_part-mag" for s in ("01", "02") for r in (1, 10)
+    ]
+    spaces = ["MNI152NLin6Asym_res-2", "MNI152NLin6Asym_res-03", "MNI152NLin2009cAsym", "T1w"]
+    touch_runs(tmp_path, [f"{r}_space-{s}_desc-preproc_bold.nii.gz" for r in runs for s in spaces])
+    touch_runs(
+        tmp_path, [f"{r}_echo-1_space-MNI152NLin2009cAsym_desc-preproc_bold.nii.gz" for r in runs]
+    )
+    touch_runs(tmp_path, [f"{r}_desc-confounds_timeseries.tsv" for r in runs])
+    for space in (None, "MNI152NLin6Asym"):
+        with pytest.raises(
+            InputError, match="MNI152NLin2009cAsym, MNI152NLin6Asym:res-03, MNI152NLin6Asym:res-2"
+        ):
+            find_runs(tmp_path, space=space)
+    for space in ("MNI152NLin6Asym:res-3", "mni152nlin2009casym"):
+        found = find_runs(tmp_path, "rest", space, "ses-a")
+        assert [run.confounds.name for run in found] == [
+            f"{r}_desc-confounds_timeseries.tsv" for r in runs
+        ]
+    assert {run.participant for run in find_runs(tmp_path, space=space, participants=["02"])} == {
+        "sub-02"
+    }
+    with pytest.raises(InputError, match="no run has sub-03"):
+        find_runs(tmp_path, space=space, participants=["02", "03"])
+
+
+def test_a_real_fmriprep_tree(data, tmp_path):
+    for name in (data / "fmriprep-file-names.txt").read_text().split():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    runs = find_runs(tmp_path)
+    assert len(runs) == 12 and len({run.participant for run in runs}) == 4
+    assert all(run.confounds.exists() and run.mask.exists() for run in runs)
+
+
+def test_real_file_forms_read_as_nibabel_reads_them(data):
+    for name in ("anatomical.nii", "example4d.nii.gz", "example_nifti2.nii.gz", "functional.nii"):
+        image = nib.load(data / "nifti-forms" / name)
+        series = open_series(data / "nifti-forms" / name)
+        ours = np.concatenate([volume.copy() for volume in series.volumes()])
+        np.testing.assert_allclose(ours, image.get_fdata().ravel(order="F"), rtol=1e-5)
+        assert series.tr == (None if name == "anatomical.nii" else 2)
+    mask = data / "nifti-forms/BrainMask_05_61x73x61.hdr"
+    assert len(read_mask(mask)) == np.count_nonzero(nib.load(mask).get_fdata())
+    with pytest.raises(InputError, match=r"CIFTI .* not supported"):
+        open_series(next((data / "nifti-forms").glob("*.dtseries.nii")))
+
+
+def test_real_masks_on_other_grids_apply(data, demo, cli, tmp_path):
+    for k, mask in enumerate((data / "other-mni-grids").glob("*.nii.gz")):
+        words = ["--subjects", demo.folder / "cohort/list.txt", "--components", 10, "--no-report"]
+        cli("run", *words, "--mask", mask, "--out", tmp_path / str(k))
+        record = json.loads((tmp_path / str(k) / "run.json").read_text())
+        assert record["mni"] and record["voxels"] > 0.85 * len(demo.space)
