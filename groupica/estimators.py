@@ -1,6 +1,7 @@
 """`GroupICA` and `ICA`, in the manner of nilearn and scikit-learn."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from groupica.projection import SpatialModel
 from groupica.settings import MethodSettings, Settings, check_numbers, option
 from groupica.stages import Recipe
 from groupica.threshold import apply_cutoffs
-from groupica.workers import open_workers
+from groupica.workers import Workers, open_workers
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -128,8 +129,11 @@ class ICA(MethodSettings, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         seed: Any = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31)
+        is_single = self.n_init == 1 or not getattr(backend, "needs_start", True)
         # Small arrays hold the GIL, so that more threads would only get in each other's way.
-        with open_workers(self.n_jobs or (None if z.size > 100_000 else 1)) as workers:
+        pool = open_workers(self.n_jobs or (None if z.size > 100_000 else 1))
+        # A single large fit is better served by BLAS's own threads.
+        with nullcontext(Workers()) if is_single and z.size > 1_000_000 else pool as workers:
             fit = unmix(z, backend, self.n_init, self.search, seed, workers)
         best, self.starts_ = fit.best, fit.starts
         self.unmixing_ = best.unmixing

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -45,8 +45,8 @@ class Workers:
         fitting = int(0.7 * available_memory() / task_bytes)
         return replace(self, in_flight=max(1, min(self.in_flight, fitting)))
 
-    def _results(self, task: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
-        if self.executor is None:
+    def _results(self, task: Callable[[Any], T], items: Sequence[Any]) -> Iterator[T]:
+        if self.executor is None or (len(items) == 1 and not self.remote):
             yield from map(task, items)
             return
         if not isinstance(self.executor, ThreadPoolExecutor):

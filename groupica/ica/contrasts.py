@@ -1,5 +1,6 @@
 """The non-quadratic functions G of the paper's equation 5, with their scores."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,8 +16,13 @@ class Contrast(NamedTuple):
 
 
 def log_cosh(s: np.ndarray) -> np.ndarray:
-    size = np.abs(s)
-    return size + np.log(0.5 + 0.5 * np.exp(-2 * size))
+    """In a form that cannot overflow. Overwrites `s`."""
+    tail = np.multiply(np.abs(s, out=s), -2)
+    np.exp(tail, out=tail)
+    tail += 1
+    s += np.log(tail, out=tail)
+    s -= math.log(2)
+    return s
 
 
 def tanh_score(s: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 
 WARP_SCALE = 3.0  # knots are evenly spaced in log(1 + |s| / WARP_SCALE)
 KNOT_SPACING = 0.125
+CENTRAL_KNOTS, TAIL_STRIDE = 8, 3
 BINS_PER_KNOT = 8
 GAUSSIAN_REACH = 6.0  # beyond this phi continues log-linearly, or no tilt could lift an outlier
 LOG_PENALTY_RANGE = (-14.0, 4.0)
@@ -27,31 +28,55 @@ class SplineGrid:
     base_score: np.ndarray  # (G,) -(log phi)'
     basis: np.ndarray  # (K, G)
     basis_slope: np.ndarray  # (K, G)
-    products: np.ndarray  # (G, K * K) outer products of the basis
+    products: np.ndarray  # (G, P) of the pairs of B-splines that overlap, then a column of zeros
+    pair: np.ndarray  # (K, K) each pair's column in `products`
     roughness: np.ndarray  # (K, K) integrals of products of second derivatives
     is_central: np.ndarray  # (K,) only these count towards df, so outliers cannot use it up
 
-    def locate(self, s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For `s` (rows, V): the grid point below, counted on across rows, and the remainder."""
-        size = len(self.points)
-        position = np.abs(s)
+
+class Binner:
+    """Linear binning of blocks of up to `shape` (rows, V), and the way back from the grid.
+
+    It owns its buffers, because asking the system for fresh memory costs more than the arithmetic.
+    """
+
+    def __init__(self, grid: SplineGrid, shape: tuple[int, ...], dtype: np.dtype) -> None:
+        self.size = len(grid.points)
+        self._remainder, self._work = np.empty((2, *shape), dtype)
+        self._below, self._weights = np.empty(shape, np.intp), np.empty(shape)
+
+    def shares(self, s: np.ndarray) -> np.ndarray:
+        """(rows, G) the share of each row of `s` that falls to each grid point."""
+        rows, count = s.shape
+        position, floor, below = self._remainder[:rows], self._work[:rows], self._below[:rows]
+        np.abs(s, out=position)
         position *= 1 / WARP_SCALE
         position += 1
         np.log(position, out=position)
         position *= BINS_PER_KNOT / KNOT_SPACING
         np.copysign(position, s, out=position)
-        below = np.floor(position)
-        position -= below
-        below += (size // 2 + size * np.arange(len(s), dtype=s.dtype))[:, None]
-        return below.astype(np.intp), position
+        position -= np.floor(position, out=floor)
+        floor += (self.size // 2 + self.size * np.arange(rows, dtype=s.dtype))[:, None]
+        below[:] = floor
+        # One pass counts both: each value adds a large unit, and its remainder below that.
+        weights, unit = self._weights[:rows], 2.0 * count
+        weights[:] = position
+        weights += unit
+        sums = np.bincount(below.ravel(), weights.ravel(), rows * self.size)
+        whole = np.floor(sums / unit + 0.25)
+        upper = sums - unit * whole
+        whole -= upper
+        whole[1:] += upper[:-1]
+        return whole.reshape(rows, -1) / count
 
-    def shares(self, below: np.ndarray, remainder: np.ndarray) -> np.ndarray:
-        """Linear binning: the share of each row's sample at each grid point, (rows, G)."""
-        size = len(below) * len(self.points)
-        upper = np.bincount(below.ravel(), remainder.ravel(), size)
-        total = np.bincount(below.ravel(), minlength=size) - upper
-        total[1:] += upper[:-1]
-        return total.reshape(len(below), -1) / below.shape[1]
+    def interpolate(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """`values` (rows, G) on the grid, read off at the sample last binned."""
+        table, rows = values.astype(out.dtype).ravel(), len(out)
+        rise = np.diff(table).take(self._below[:rows], out=self._work[:rows], mode="clip")
+        rise *= self._remainder[:rows]
+        table.take(self._below[:rows], out=out, mode="clip")
+        out += rise
+        return out
 
 
 def spline_grid(reach: float) -> SplineGrid:
@@ -66,16 +91,23 @@ def _spline_grid(intervals: int) -> SplineGrid:
 
     half = intervals * BINS_PER_KNOT
     points = unwarp(np.arange(-half, half + 1) / BINS_PER_KNOT)
-    knots = unwarp(np.arange(-intervals - 3.0, intervals + 4))
+    # The few values in the tails need few knots, and each knot makes every Newton step dearer.
+    tail = np.arange(CENTRAL_KNOTS, intervals + 4 * TAIL_STRIDE, TAIL_STRIDE)
+    outward = np.r_[np.arange(1, CENTRAL_KNOTS), tail]
+    outward = outward[: np.searchsorted(outward, intervals) + 4]
+    knots = unwarp(np.r_[-outward[::-1], 0, outward])
     basis, slope, bend = (_b_splines(knots, points, order) for order in range(3))
     width = np.gradient(points)
     score = np.clip(points, -GAUSSIAN_REACH, GAUSSIAN_REACH)
     log_base = -score * (points - score / 2) - np.log(2 * np.pi) / 2
-    products = np.einsum("ig,jg->gij", basis, basis).reshape(len(points), -1)
+    first, second = np.nonzero(np.triu(basis @ basis.T))
+    products = np.column_stack([(basis[first] * basis[second]).T, np.zeros(len(points))])
+    pair = np.full((len(basis), len(basis)), len(first))
+    pair[first, second] = pair[second, first] = np.arange(len(first))
     roughness = bend * width @ bend.T
     is_central = (np.abs(knots[2:-2]) < GAUSSIAN_REACH).astype(float)
     return SplineGrid(
-        points, np.log(width), log_base, score, basis, slope, products, roughness, is_central
+        points, np.log(width), log_base, score, basis, slope, products, pair, roughness, is_central
     )
 
 
@@ -125,14 +157,13 @@ class Densities:
 
     def fit(self, shares: np.ndarray, precision: float = 1e-6) -> None:
         """Penalised Poisson regression by Newton's method, holding the trace at df + 1."""
-        grid, size = self.grid, len(self.grid.basis)
-        self.shares = shares
+        grid, self.shares = self.grid, shares
         active = np.arange(len(shares))
         for _ in range(100):
             coefficients, observed = self.coefficients[active], shares[active]
             penalty = np.exp(self.log_penalty[active])[:, None]
             expected = self._expected(coefficients)
-            hessian = (expected @ grid.products).reshape(-1, size, size)
+            hessian = (expected @ grid.products).take(grid.pair, axis=1)
             inverse = np.linalg.inv(hessian + penalty[:, None] * grid.roughness)
             pull = penalty * (coefficients @ grid.roughness)
             gradient = (observed - expected) @ grid.basis.T - pull
@@ -170,5 +201,6 @@ def fit_densities(sources: np.ndarray, df: float = 6) -> Densities:
     s = ((sources - sources.mean(axis=0)) / sources.std(axis=0)).T
     grid = spline_grid(float(np.abs(s).max()))
     densities = Densities(grid, len(s), df)
-    densities.fit(np.vstack([grid.shares(*grid.locate(row[None])) for row in s]), 1e-12)
+    binner = Binner(grid, s[:1].shape, s.dtype)
+    densities.fit(np.vstack([binner.shares(row[None]) for row in s]), 1e-12)
     return densities

@@ -1,6 +1,7 @@
 """FastICA (Hyvarinen 1999), ranked by the paper's equation 6."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -50,15 +51,18 @@ class FastICA:
     def _symmetric(self, sample: Sample, w: np.ndarray) -> tuple[np.ndarray, int, bool]:
         signs = Signs(len(w))
 
-        def update(w: np.ndarray) -> np.ndarray:
+        def update(sample: Sample, w: np.ndarray) -> np.ndarray:
             return self._update(sample, w) @ w.T
 
         def slope_at(w: np.ndarray) -> Slope:
-            moments = update(w)
+            moments = update(sample, w)
             stability = -np.diag(moments)
             return rotation_slope(signs.update(stability)[:, None] * moments, abs(stability), 0.01)
 
-        w, plain, converged = fixed_point(update, w, min(PLAIN_ITERATIONS, self.max_iter), self.tol)
+        budget = min(PLAIN_ITERATIONS, self.max_iter)
+        if (part := sample.thinned()) is not sample:
+            w = fixed_point(partial(update, part), w, budget, 0.03)[0]
+        w, plain, converged = fixed_point(partial(update, sample), w, budget, self.tol)
         if converged or plain == self.max_iter:
             return w, plain, converged
         w, more, converged = descend(slope_at, w, self.max_iter - plain, self.tol)

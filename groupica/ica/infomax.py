@@ -23,7 +23,7 @@ class Infomax:
 
     extended: bool = False
     max_iter: int = 3000
-    tol: float = 1e-5
+    tol: float = 2e-5
 
     def solve(self, z: np.ndarray, start: np.ndarray) -> Solution:
         sample, signs = Sample(z, self.tol), Signs(len(start))
@@ -63,6 +63,6 @@ def _logistic_likelihood(sample: Sample, b: np.ndarray) -> float:
 
 def _extended_likelihood(sample: Sample, b: np.ndarray, k: np.ndarray) -> float:
     grid = np.linspace(-12, 12, 481)
-    mass = np.trapezoid(np.exp(-(grid**2) / 2 - k[:, None] * log_cosh(grid)), grid)
+    mass = np.trapezoid(np.exp(-(grid**2) / 2 - k[:, None] * log_cosh(grid.copy())), grid)
     log_density = -np.vecdot(b, b) / 2 - k * sample.means(b, log_cosh) - np.log(mass)
     return float(np.linalg.slogdet(b)[1] + log_density.sum())

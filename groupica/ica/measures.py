@@ -15,8 +15,10 @@ def standardise(x: np.ndarray) -> np.ndarray:
 
 
 def skewness(x: np.ndarray) -> np.ndarray:
-    s = standardise(x)
-    return np.mean(s * s * s, axis=0)
+    centred = (x - np.mean(x, axis=0)).T
+    square = centred * centred
+    variance = square.mean(axis=-1)
+    return np.vecdot(square, centred) / len(x) / np.where(variance > 0, variance, 1) ** 1.5
 
 
 def kurtosis(x: np.ndarray) -> np.ndarray:

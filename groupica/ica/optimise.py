@@ -59,12 +59,16 @@ def fixed_point(
     update: Callable[[np.ndarray], np.ndarray], w: np.ndarray, max_iter: int, tol: float
 ) -> tuple[np.ndarray, int, bool]:
     """Iterate w <- polar(update(w) w), which takes long strides but may cycle for ever."""
+    previous = 0.0
     for iteration in range(1, max_iter + 1):
         turn = polar(update(w))
         turn *= np.where(np.diag(turn) < 0, -1, 1)[:, None]
         w = turn @ w
-        if np.abs(turn - np.eye(len(w))).max() < tol:
+        step = np.abs(turn - np.eye(len(w))).max()
+        # Steps that shrink by a ratio r leave step r / (1 - r) still to go.
+        if step < tol or (step < 10 * tol and step * step < tol * (previous - step)):
             return w, iteration, True
+        previous = step
     return w, max_iter, False
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from groupica.errors import InputError
 from groupica.ica import optimise
-from groupica.ica.density import Densities, spline_grid
+from groupica.ica.density import Binner, Densities, spline_grid
 from groupica.ica.measures import GAUSSIAN_ENTROPY
 from groupica.ica.optimise import Slope, polar, unit_rows
 from groupica.ica.sample import Sample
@@ -40,8 +40,11 @@ class ProDenICA:
         w, plain = polar(start), 0
         if self.orthogonal or np.allclose(w, start):
             budget = min(PLAIN_ITERATIONS, self.max_iter - 1)
-            smooth = _Model(model.sample, min(self.df, PLAIN_DF))
+            part = model.sample.thinned()
+            smooth = model if part is model.sample else _Model(part, self.df)
+            smooth.df = min(self.df, PLAIN_DF)
             w, plain, _ = optimise.fixed_point(smooth.update, w, budget, 0.02)
+            model.df = self.df
         else:  # an earlier solution, to be refined
             w = unit_rows(start)
         w, more, converged = optimise.descend(
@@ -66,20 +69,17 @@ class _Model:
         self.sample, self.df = sample, df
         # No unit-length row can take a sample further out than the sample's own length.
         self.grid = spline_grid(float(np.einsum("qv,qv->v", sample.z, sample.z).max()) ** 0.5)
+        self.binner = Binner(self.grid, sample.z[: sample.block_rows].shape, sample.z.dtype)
         self.densities: dict[int, Densities] = {}
 
     def score(self, s: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         if rows.start not in self.densities:
             self.densities[rows.start] = Densities(self.grid, len(s), self.df)
         densities = self.densities[rows.start]
-        below, remainder = self.grid.locate(s)
-        densities.fit(self.grid.shares(below, remainder), 1e-3)
+        densities.df = self.df
+        densities.fit(self.binner.shares(s), 1e-3)
         on_grid, derivative = densities.score()
-        table = on_grid.astype(s.dtype).ravel()
-        remainder *= np.diff(table).take(below, mode="clip")
-        table.take(below, out=s, mode="clip")
-        s += remainder
-        return s, derivative
+        return self.binner.interpolate(on_grid, out=s), derivative
 
     def moments(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cross, derivative = self.sample.moments(w, self.score)
@@ -104,6 +104,6 @@ class _Model:
         """The objective at `w`, which must be the last matrix visited."""
         total = np.linalg.slogdet(w)[1]
         for densities in self.densities.values():
-            densities.fit(densities.shares, 1e-12)
+            densities.fit(densities.shares, 1e-8)
             total += np.sum(GAUSSIAN_ENTROPY - densities.entropy)
         return float(total)

@@ -10,10 +10,16 @@ def givens(angles: np.ndarray) -> np.ndarray:
     angles = np.asarray(angles, dtype=float)
     size = round((1 + np.sqrt(1 + 8 * angles.shape[-1])) / 2)
     w = np.tile(np.eye(size), (*angles.shape[:-1], 1, 1))
-    cos, sin = np.cos(angles)[..., None], np.sin(angles)[..., None]
-    for pair, (i, j) in enumerate(zip(*np.triu_indices(size, 1), strict=True)):
-        c, s, upper, lower = cos[..., pair, :], sin[..., pair, :], w[..., i, :], w[..., j, :]
-        w[..., i, :], w[..., j, :] = c * upper + s * lower, c * lower - s * upper
+    # Pairs with the same i + j share no row, so they can turn at once without changing the product.
+    first, second = np.triu_indices(size, 1)
+    order = np.argsort(first + second, kind="stable")
+    cos, sin = np.cos(angles[..., order, None]), np.sin(angles[..., order, None])
+    done = 0
+    for total, count in enumerate(np.bincount(first + second)[1:].tolist(), 1):
+        low = max(0, total - size + 1)
+        upper, lower = w[..., low : low + count, :], w[..., total - low : total - low - count : -1, :]
+        c, s = cos[..., done : done + count, :], sin[..., done : done + count, :]
+        upper[:], lower[:], done = c * upper + s * lower, c * lower - s * upper, done + count
     return w
 
 
