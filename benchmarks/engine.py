@@ -42,21 +42,38 @@ def sklearn_fit(x):
 
 
 def picard_fit(x):
-    options = {"ortho": False, "extended": False, "tol": 1e-4, "check_fun": False, "random_state": 0}
+    options = {
+        "ortho": False,
+        "extended": False,
+        "tol": 1e-4,
+        "check_fun": False,
+        "random_state": 0,
+    }
     whitening, w, _ = picard(x.T, Tanh({"alpha": 0.5}), **options)
     return w @ whitening
 
 
 def single_fits():
     rows = []
-    for method, peer, name in (("fastica", sklearn_fit, "scikit-learn"), ("infomax", picard_fit, "picard")):
+    for method, peer, name in (
+        ("fastica", sklearn_fit, "scikit-learn"),
+        ("infomax", picard_fit, "picard"),
+    ):
         for size, count in SIZES:
-            (x, mixing), repeats = mixture(size, count), 20 if count < 10_000 else 1 + (peer is sklearn_fit)
+            (x, mixing), repeats = (
+                mixture(size, count),
+                20 if count < 10_000 else 1 + (peer is sklearn_fit),
+            )
             data, model = x.astype(np.float32), ICA(method=method, n_init=1)
             ours = timed(lambda: model.fit(data).components_, repeats)  # noqa: B023
             theirs = best_of(peer, x, repeats)
-            cells = [f"{1e3 * t:,.1f} ms, MD {ica.minimum_distance(w, np.linalg.inv(mixing)):.4f}" for t, w in (ours, theirs)]
-            rows.append([f"{method} / {name}", size, f"{count:,}", *cells, f"{theirs[0] / ours[0]:.1f}x"])
+            cells = [
+                f"{1e3 * t:,.1f} ms, MD {ica.minimum_distance(w, np.linalg.inv(mixing)):.4f}"
+                for t, w in (ours, theirs)
+            ]
+            rows.append(
+                [f"{method} / {name}", size, f"{count:,}", *cells, f"{theirs[0] / ours[0]:.1f}x"]
+            )
     return table(["One fit, with whitening", "Q", "V", "groupica", "Peer", "Speed"], rows)
 
 
@@ -70,8 +87,15 @@ def iterations():
         seconds, found = timed(lambda: ica.ProDenICA().solve(z, start), 5)
         costs = {"A ProDenICA iteration": seconds / found.iterations}
         costs["A whole JADE fit"] = timed(lambda: ica.JADE().solve(z, start), 5)[0]
-    rows = [[k, f"{1e3 * t:.2f} ms", *(f"{t / unit:.1f}" for unit in units)] for k, t in costs.items()]
-    header = ["Q = 20, V = 8,000", "Time", "In scikit-learn FastICA iterations", "The same, float32"]
+    rows = [
+        [k, f"{1e3 * t:.2f} ms", *(f"{t / unit:.1f}" for unit in units)] for k, t in costs.items()
+    ]
+    header = [
+        "Q = 20, V = 8,000",
+        "Time",
+        "In scikit-learn FastICA iterations",
+        "The same, float32",
+    ]
     return table(header, rows)
 
 
@@ -84,18 +108,38 @@ def section_3_2(problems=60):
         fits = [timed(lambda m=m, z=z: m.fit(z).components_, 1) for m in models]
         fits.append(timed(lambda z=z, w=truth: ica.ProDenICA().solve(z, w).unmixing, 1))
         found.append([(ica.minimum_distance(w, truth), seconds) for seconds, w in fits])
-    names = ["`ICA()`", "The paper's: orthogonal, 25 starts", "FastICA", "ProDenICA started at the truth"]
+    names = [
+        "`ICA()`",
+        "The paper's: orthogonal, 25 starts",
+        "FastICA",
+        "ProDenICA started at the truth",
+    ]
     rows = [
-        [name, f"{md.mean():.3f} ± {md.std(ddof=1) / problems**0.5:.3f}", f"{t.mean():.2f} s", f"{t.max():.2f} s"]
+        [
+            name,
+            f"{md.mean():.3f} ± {md.std(ddof=1) / problems**0.5:.3f}",
+            f"{t.mean():.2f} s",
+            f"{t.max():.2f} s",
+        ]
         for name, (md, t) in zip(names, np.transpose(found, (1, 2, 0)), strict=True)
     ]
     return table([f"Q = 20, V = 1,024, {problems} problems", "MD", "Mean time", "Longest"], rows)
 
 
 def large():
-    jobs = [("prodenica", 100, 230_000, "bde"), ("prodenica", 100, 230_000, LAWS), ("jade", 70, 70_000, "bde")]
+    jobs = [
+        ("prodenica", 100, 230_000, "bde"),
+        ("prodenica", 100, 230_000, LAWS),
+        ("jade", 70, 70_000, "bde"),
+    ]
     rows = [
-        [method, size, f"{count:,}", "all 18" if laws == LAWS else laws, process(__file__, method, size, count, laws)]
+        [
+            method,
+            size,
+            f"{count:,}",
+            "all 18" if laws == LAWS else laws,
+            process(__file__, method, size, count, laws),
+        ]
         for method, size, count, laws in jobs
     ]
     return table(["Default fit to convergence", "Q", "V", "Laws", "Whole process"], rows)

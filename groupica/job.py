@@ -163,7 +163,7 @@ class _Job:
                 )
             sources = decomposition.sources
         self.details["id"] = digest(self.details["analysis"], sources)
-        folder = self.to and self.to.folder
+        folder = self.to.folder if self.to else None
         if folder:  # only now, so that a job that fails earlier leaves the old result whole
             retire(
                 folder,

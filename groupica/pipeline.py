@@ -150,7 +150,7 @@ def project_runs(
     study: Study,
     recipe: Recipe,
     sources: np.ndarray,
-    threshold: str | float,
+    threshold: Any,
     cache: Cache,
     workers: Workers,
     folder: Path | None,
@@ -180,19 +180,20 @@ def project_runs(
 
 def _pool(members: list[Member], cache: Cache, sources: np.ndarray | None) -> Entry:
     """The mean t, scaled by its fitted null into z; or under the paper's preset, the ICs."""
-    total, mean = np.float32(0), np.float32(0)
+    total: Any = 0
+    mean: Any = 0
     scale = sum(member.weight for member in members)
     for key, weight in members:
         entry = _saved(cache, key)
         total += np.multiply(entry["t"], weight / scale, out=entry["t"])
         mean += entry["mean"] * (weight / scale)
-    maps = np.asarray(total) if sources is None else sources
+    maps = total if sources is None else sources
     mixture = np.array(fit_mixture(maps))
     if sources is None:
         centre, sd = mixture[:2]
         maps = ((maps - centre[:, None]) / sd[:, None]).astype(np.float32)
         mixture = np.array([0 * sd, sd / sd, *((mixture[2:] - centre) / sd)])
-    return {"maps": maps, "mean": np.asarray(mean), "mixture": mixture}
+    return {"maps": maps, "mean": mean, "mixture": mixture}
 
 
 def _batch_times(cache: Cache, keep: int, block: np.ndarray, batch: list[Member]) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from groupica import __version__, layout
 from groupica.cache import digest
 from groupica.data.images import write_image
+from groupica.data.scan import Scan
 from groupica.data.study import Study
 from groupica.files import plain, write_array, write_table
 from groupica.ica import kurtosis, skewness
@@ -41,13 +42,17 @@ def settings_record(settings: Settings) -> dict[str, Any]:
 
 def identify(study: Study, settings: Settings) -> dict[str, Any]:
     """What makes this analysis differ from another, by name."""
-    runs = [
-        [s.run.id, s.run.participant, s.tr, [stamp[:-1] for stamp in s.series.stamps]]
-        + [digest(s.cleaning.kept, s.cleaning.confounds)]
-        for s in study.scans
-    ]
+
+    def described(scan: Scan) -> list[Any]:
+        files = [stamp[:-1] for stamp in scan.series.stamps]  # a chmod changes nothing here
+        cleaning = digest(scan.cleaning.kept, scan.cleaning.confounds)
+        return [scan.run.id, scan.run.participant, scan.tr, files, cleaning]
+
     chosen = {k: v for k, v in settings_record(settings).items() if k not in INCIDENTAL}
-    return chosen | {"runs": digest(sorted(runs)), "mask": study.space.digest}
+    return chosen | {
+        "runs": digest(sorted(map(described, study.scans))),
+        "mask": study.space.digest,
+    }
 
 
 def appearance(settings: Settings) -> str:

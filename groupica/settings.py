@@ -80,11 +80,17 @@ class Settings(MethodSettings):
     denoise: str = option("auto", str, f"Confounds to remove: {', '.join(DENOISING)}.")
     global_signal: bool = option(False, bool, "Remove fMRIPrep's global signal too.")
     dummy_volumes: int = option(0, int, "Volumes to drop from the start of each run.", least=0)
-    high_pass: float | None = option(None, float, "Remove frequencies below this, Hz.", least=0, most=5)
-    low_pass: float | None = option(None, float, "Remove frequencies above this, Hz.", least=0.001, most=5)
+    high_pass: float | None = option(
+        None, float, "Remove frequencies below this, Hz.", least=0, most=5
+    )
+    low_pass: float | None = option(
+        None, float, "Remove frequencies above this, Hz.", least=0.001, most=5
+    )
     scrub_fd: float | None = option(None, float, "Drop volumes that moved more, mm.", least=0)
     max_mean_fd: float | None = option(None, float, "Exclude runs that moved more, mm.", least=0)
-    smoothing_fwhm: float | None = option(None, float, "Smooth by this FWHM, mm.", "--smooth", 0, 50)
+    smoothing_fwhm: float | None = option(
+        None, float, "Smooth by this FWHM, mm.", "--smooth", 0, 50
+    )
     t_r: float | None = option(
         None, float, "TR of all runs, s. [default: each run's]", "--tr", 0.01, 30
     )

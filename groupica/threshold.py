@@ -55,7 +55,7 @@ def fit_mixture(maps: np.ndarray) -> Mixture:
 
 
 def cutoffs(maps: np.ndarray, rule: str | float, mixture: Mixture) -> np.ndarray:
-    """(Q, 2) values at or beyond which voxels are kept, for 'mixture', a share as '2.5%', or a z."""
+    """(Q, 2) values from which voxels are kept, for 'mixture', a share as '2.5%', or a z."""
     if rule == "mixture":
         return np.column_stack([mixture.lower, mixture.upper])
     if isinstance(rule, str):

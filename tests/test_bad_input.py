@@ -152,7 +152,8 @@ def test_a_run_too_large_for_the_memory_cap_is_refused(tmp_path):
         stream.write(np.random.default_rng(0).bytes(5 * 64**3))
         stream.truncate(352 + 4000 * 64**3)
     (tmp_path / "list.txt").write_text("long.nii")
-    command = f"ulimit -v 3000000; '{sys.executable}' -m groupica run --subjects list.txt --mask covered --jobs 1"
+    command = f"ulimit -v 3000000; '{sys.executable}' -m groupica run --subjects list.txt"
+    command += " --mask covered --jobs 1"
     done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
     assert (
         done.returncode == 1 and "long.nii: needs" in done.stderr and "Traceback" not in done.stderr

@@ -16,8 +16,7 @@ from groupica.analysis.permutation import LinearModel, corrected_p, draw_orders
 from groupica.data.space import Grid, Space
 
 CLEAN = "participant_id,group,age,site\n" + "".join(
-    f"sub-0{k + 1},{'control patient'.split()[k % 2]},{20 + k * k}.5,{1 + k // 2}\n"
-    for k in range(6)
+    f"sub-0{k + 1},{['control', 'patient'][k % 2]},{20 + k * k}.5,{1 + k // 2}\n" for k in range(6)
 )
 
 
@@ -89,8 +88,7 @@ def test_a_planted_difference_is_found_in_its_place(extra, tmp_path, run, cli):
         )
     result = run(cohort)
     rows = [
-        f"{k + 1},{'HC AD'.split()[k % 2]},{k // 8}"
-        for k in np.random.default_rng(0).permutation(16)
+        f"{k + 1},{['HC', 'AD'][k % 2]},{k // 8}" for k in np.random.default_rng(0).permutation(16)
     ]
     (design := tmp_path / "design.csv").write_text("\n".join(["id,group,site", *rows]))
     cli(
@@ -161,7 +159,8 @@ def test_designs_as_people_save_them(text, encoding, reference, tmp_path):
         (CLEAN, {"covariates": ("iq",)}, "no column 'iq'"),
         (CLEAN.replace("21.5", "21 y"), {"covariates": ("age",)}, "'21 y'"),
         (CLEAN.replace("patient", "control"), {}, "for everyone"),
-        (CLEAN.replace("control,", "a,0,").replace("patient,", "b,1,").replace("group", "group,ill"),
+        (CLEAN.replace("control,", "a,0,").replace("patient,", "b,1,")
+         .replace("group", "group,ill"),
          {"covariates": ("age", "ill")}, "rank deficient: group, ill determine"),
         (CLEAN, {"blocks": "group"}, "never varies"),
     ],

@@ -127,7 +127,7 @@ def test_ftmix_equals_melodics(data):
 def test_the_spm_export(base, run, cli):
     result = run(base)
     assert "Check Reg" in cli("export", result.folder, "--to", "spm")
-    files = [path for path in (result.folder / "spm").rglob("*.nii")]
+    files = list(result.folder.glob("spm/**/*.nii"))
     assert len(files) == 2 + 2 * 3 + 6 * 3 and all(nib.load(path).ndim == 3 for path in files)
     shown, expected = (
         nib.load(result.folder / "spm/IC02_thresholded.nii"),

@@ -14,8 +14,8 @@ from scipy import ndimage, spatial, stats
 import groupica
 from groupica import ica, plotting
 from groupica.analysis import study
-from groupica.simulate.laws import MIXTURES
 from groupica.analysis.stability import chance_of_best, classical_mds
+from groupica.simulate.laws import MIXTURES
 
 
 def smooth_cohort(folder, signal):
@@ -122,11 +122,15 @@ def test_fasticas_exact_objective_peaks_at_the_truth_for_j_and_k(law):
     nodes, heights = np.polynomial.hermite_e.hermegauss(60)
 
     def excess(a, b):
-        x = (np.add.outer(a * means, b * means)[..., None] + nodes) / np.sqrt(1 + weights @ means**2)
+        x = (np.add.outer(a * means, b * means)[..., None] + nodes) / np.sqrt(
+            1 + weights @ means**2
+        )
         return weights @ (np.log(np.cosh(x)) @ heights / heights.sum()) @ weights - 0.3745672075
 
     turns = np.exp(1j * np.linspace(0, np.pi / 4, 20))
-    assert np.argmax([excess(t.real, t.imag) ** 2 + excess(-t.imag, t.real) ** 2 for t in turns]) == 0
+    assert (
+        np.argmax([excess(t.real, t.imag) ** 2 + excess(-t.imag, t.real) ** 2 for t in turns]) == 0
+    )
 
 
 def test_the_quick_study(cli, tmp_path):

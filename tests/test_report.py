@@ -25,7 +25,8 @@ QUIET = [
 WARM_CENTRE = """canvas => {
     const {data, width} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     let count = 0, sum = 0;
-    for (let n = 0; n < data.length; n += 4) if (data[n] > 200 && data[n + 2] < 40) { count++; sum += n / 4 % width; }
+    for (let n = 0; n < data.length; n += 4)
+        if (data[n] > 200 && data[n + 2] < 40) { count++; sum += n / 4 % width; }
     return [count, sum / count / width];
 }"""
 

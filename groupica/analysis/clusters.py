@@ -39,7 +39,7 @@ def tfce(neighbours: np.ndarray, statistic: np.ndarray) -> np.ndarray:
         np.cumsum(np.bincount(x, minlength=top + 2)[::-1])[::-1] for x in (level, edge_level)
     )
     cluster, score, count = np.empty(len(order), np.int32), np.zeros(len(order)), 0
-    extent = np.empty(0)
+    extent: np.ndarray = np.empty(0)
     for k in range(top, 0, -1):
         old, active, new = (
             voxels_from[k + 1],

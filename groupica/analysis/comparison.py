@@ -89,8 +89,8 @@ def match_maps(result: Result, other: Any) -> Findings:
     spare = pd.DataFrame({"match": np.delete(names, pairs.order)})
     table = pd.concat([pd.DataFrame({"component": result.names}).merge(table, "left"), spare])
     sentence = (
-        f"Matched {len(pairs.order)} of {len(result.names)} components with {len(names)} maps: mean "
-        f"r {pairs.correlation.mean():.2f}, least {pairs.correlation.min():.2f}."
+        f"Matched {len(pairs.order)} of {len(result.names)} components with {len(names)} maps: "
+        f"mean r {pairs.correlation.mean():.2f}, least {pairs.correlation.min():.2f}."
     )
     aligned = np.zeros_like(result.maps)
     aligned[pairs.reference] = maps[pairs.order] * pairs.signs[:, None]

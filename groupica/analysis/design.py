@@ -115,7 +115,7 @@ def _encode(
         looks_coded = 2 < len(levels) <= min(FEW_VALUES, len(cells) / 2) and np.all(levels % 1 == 0)
         if looks_coded and key not in map(plain_name, options.numeric):
             notes.append(
-                f"{name} was read as a quantity. If its numbers are codes, add --categorical {name}."
+                f"{name} was read as a quantity. If it holds codes, add --categorical {name}."
             )
         return {name: values}, f"{name}: a number, from {levels[0]:g} to {levels[-1]:g}."
     spelling = {cell.casefold(): cell for cell in sorted(cells)}

@@ -133,7 +133,7 @@ def _test_maps(
         )
     xyz = space.xyz.round(2)
 
-    def peak(q: int, voxels: np.ndarray, size: int) -> dict[str, Any]:
+    def peak(q: int, voxels: np.ndarray, size: Any) -> dict[str, Any]:
         best = voxels[np.lexsort((np.abs(statistic[q, voxels]), -p[q, voxels]))[-1]]
         place = dict(zip(["peak_x", "peak_y", "peak_z"], xyz[:, best], strict=True))
         values = {name: column[q, best] for name, column in columns.items()}

@@ -29,7 +29,7 @@ def join(table: Table, participants: list[str]) -> tuple[dict[str, int], list[st
     ids = table.text(table.find(*ID_COLUMNS) or "")
     left = {row: name for row, name in enumerate(ids) if not is_missing(name)}
     rows: dict[str, int] = {}
-    notes = []
+    notes: list[str] = []
     for spell in (_without_prefix, _as_number):
         people, entries = defaultdict(list), defaultdict(list)
         for person in participants:

@@ -124,7 +124,8 @@ def _add_starts(found: Findings, result: Result, starts: list[Solution], workers
     if (gap := minimum_distance(best, own)) >= SAME_OPTIMUM:
         found.summary["notes"] = [
             f"A start found a better optimum than the result's, at an MD of {gap:.2f} from it "
-            f"(least matched r {r[leader].min():.2f}). Run again with --starts {max(needed or 0, len(w))}."
+            f"(least matched r {r[leader].min():.2f}). Run again with "
+            f"--starts {max(needed or 0, len(w))}."
         ]
 
 

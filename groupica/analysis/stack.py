@@ -43,4 +43,4 @@ def _mean_maps(space: Space, count: int, files: list[Path]) -> np.ndarray:
     for file, found in zip(files, maps, strict=True):
         if len(found) != count:
             raise InputError(f"{file}: has {len(found)} maps, not {count}. Run the analysis again.")
-    return np.mean(maps, axis=0, dtype=np.float32)
+    return np.array(maps).mean(axis=0)

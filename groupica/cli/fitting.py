@@ -61,7 +61,7 @@ def project(maps: Path, out: Path, overwrite: bool, no_report: bool, **options: 
     start = time.perf_counter()
     runs, origin = _find_runs(options)
     with progress_bars() as progress:
-        extras = {"overwrite": overwrite, "report": not no_report, "origin": origin}
+        extras: dict[str, Any] = {"overwrite": overwrite, "report": not no_report, "origin": origin}
         result = job.project(maps, runs, out, progress=progress, **(extras | given(options)))
     _summarise(result, start)
 
@@ -87,7 +87,7 @@ def demo(out: Path, overwrite: bool, no_report: bool) -> None:
     cohort = Cohort(effect=0.8)
     with claimed(out, overwrite):
         listing = _simulate(out / "cohort", cohort)
-    settings, origin = Settings(cohort.networks), ("--subjects", str(listing))
+    settings, origin = Settings(n_components=cohort.networks), ("--subjects", str(listing))
     _run(read_list(listing), settings, out, overwrite, not no_report, origin)
 
 
@@ -168,8 +168,8 @@ def _show_plan(runs: list["Run"], settings: Settings) -> None:
 
 
 def _summarise(result: "Result", start: float) -> None:
-    from groupica.report.methods import describe_cleaning
     from groupica.report.attention import attention
+    from groupica.report.methods import describe_cleaning
 
     warn(attention(result))
     people = len(set(result.participants))

@@ -60,7 +60,7 @@ def combine(looks: dict[Scan, np.ndarray], size: int, rule: str, in_view: float)
     shares, brain, faults = {}, {}, {}
     for scan in looks:
         name, (covered, bright) = scan.run.id, bits(scan)
-        shares[name] = in_view * np.count_nonzero(covered & wanted) / total
+        shares[name] = in_view * int(np.count_nonzero(covered & wanted)) / total
         brain[name] = in_view * float(bright.mean()) if rule == "mni" else 1.0
         if shares[name] < LEAST_COVERAGE or brain[name] < LEAST_BRAIN:
             faults[name] = InputError(

@@ -47,7 +47,7 @@ def as_runs(inputs: Any, confounds: Any = None) -> list[Run]:
         inputs = read_list(inputs)
     if isinstance(inputs, str | Path | Run) or hasattr(inputs, "dataobj"):
         inputs = [inputs]
-    runs = []
+    runs: list[Run] = []
     for item in inputs:
         if isinstance(item, str | Path):
             runs += map(Run, _expand(str(item), Path.cwd()))

@@ -12,6 +12,8 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError
 
 from groupica.cache import digest
 from groupica.data.space import Grid
@@ -127,7 +129,7 @@ def _reading(path: Path) -> Iterator[None]:
     except FileNotFoundError as error:
         missing = error.filename or path
         raise InputError(f"{missing}: no such file. Correct the path, or remove it.") from error
-    except (OSError, EOFError, zlib.error, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.IsalError, zlib.error) as error:
         raise InputError(f"{path}: truncated or damaged ({error}). Copy it again.") from error
 
 
@@ -137,7 +139,7 @@ def _load(path: Path) -> Any:
             raise InputError(f"{path}: the file is empty. Copy it again.")
         try:
             return nib.load(path)
-        except (nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError) as error:
+        except (ImageFileError, HeaderDataError) as error:
             raise InputError(
                 f"{path}: not a NIfTI image, or its header is damaged. Copy or convert it again."
             ) from error

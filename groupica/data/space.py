@@ -184,7 +184,7 @@ class Space:
         """(V,) the values of a 3D `volume` at our voxels' centres, and 0 beyond its edge."""
         inverse = np.linalg.inv(grid.affine)
         ijk = np.floor(inverse[:3, :3] @ self.xyz + inverse[:3, 3:] + 0.501).astype(int)
-        inside = np.all((ijk >= 0) & (ijk.T < grid.shape).T, axis=0)
+        inside = np.all((ijk >= 0) & (grid.shape > ijk.T).T, axis=0)
         return volume[tuple(ijk * inside)] * inside
 
     def moved_to(self, grid: Grid) -> "Space":

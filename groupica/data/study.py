@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-
 from groupica.cache import Cache, digest
 from groupica.data.coverage import LEAST_COVERAGE, combine, fits_mni, look, look_key, mni_mask
 from groupica.data.images import read_mask
@@ -150,8 +148,8 @@ def _run_bytes(scans: list[Scan], space: Space, settings: Settings, workers: Wor
     needed = int(4 * len(space) * rows + 40 * volumes**2 + 60 * largest)
     if not workers.remote and needed > (free := available_memory()):
         raise InputError(
-            f"{longest.series.name}: needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
-            "is available. Ask for more, or split the run."
+            f"{longest.series.name}: needs {needed / 1e9:.1f} GB of memory, and "
+            f"{free / 1e9:.1f} GB is available. Ask for more, or split the run."
         )
     return needed
 

@@ -64,10 +64,8 @@ def _write_melodic(folder: Path, result: Result, mix: np.ndarray) -> None:
     for k, values in enumerate(result.read(layout.THRESHOLDED), 1):
         write_image(folder / "stats" / f"thresh_zstat{k}.nii.gz", result.space, values, result.mni)
     # Any label but Signal or Unknown alone would mark the component as noise.
-    labels = result.columns(layout.COMPONENT_TABLE)["label"]
-    labels = [
-        f"Signal, {' '.join(x.replace(',', ' ').split())}" if x else "Unknown" for x in labels
-    ]
+    names = result.columns(layout.COMPONENT_TABLE)["label"]
+    labels = [f"Signal, {' '.join(x.replace(',', ' ').split())}" if x else "Unknown" for x in names]
     lines = [".", *(f"{k}, {label}, False" for k, label in enumerate(labels, 1)), "[]"]
     write_text(folder / "labels.txt", "\n".join(lines) + "\n")
 

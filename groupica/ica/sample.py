@@ -16,7 +16,9 @@ class Sample:
     """White data laid out as (Q, V), in the least precision that can reach `tol`."""
 
     def __init__(self, z: np.ndarray, tol: float) -> None:
-        self.z = np.ascontiguousarray(z.T, dtype=np.float32 if tol >= 1e-6 else np.float64)
+        self.z: np.ndarray = np.ascontiguousarray(
+            z.T, dtype=np.float32 if tol >= 1e-6 else np.float64
+        )
         self.tol, self.block_rows = tol, max(1, BLOCK_VALUES // len(z))
         self._sources = np.empty_like(self.z)
 

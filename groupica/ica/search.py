@@ -132,7 +132,7 @@ def _restart(
     z: np.ndarray, backend: Backend, w: np.ndarray, ranked: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """The gain from restarting some of the first `ranked` rows of `w`, and the matrix reached."""
-    count = min(len(ranked), rng.integers(4, 10))
+    count = min(len(ranked), int(rng.integers(4, 10)))
     rows = rng.choice(ranked[: count + rng.integers(0, 2)], count, replace=False)
     left, _, right = np.linalg.svd(w[rows], full_matrices=False)
     basis = left @ right

@@ -17,7 +17,10 @@ def givens(angles: np.ndarray) -> np.ndarray:
     done = 0
     for total, count in enumerate(np.bincount(first + second)[1:].tolist(), 1):
         low = max(0, total - size + 1)
-        upper, lower = w[..., low : low + count, :], w[..., total - low : total - low - count : -1, :]
+        upper, lower = (
+            w[..., low : low + count, :],
+            w[..., total - low : total - low - count : -1, :],
+        )
         c, s = cos[..., done : done + count, :], sin[..., done : done + count, :]
         upper[:], lower[:], done = c * upper + s * lower, c * lower - s * upper, done + count
     return w

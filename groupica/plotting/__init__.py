@@ -1,4 +1,4 @@
-"""Figures of a result. Each function takes a result or its folder and returns a matplotlib Figure."""
+"""Figures of a result. The functions take a result or its folder, and return Figures."""
 
 from groupica.plotting.comparison import comparison_figures, plot_comparison, plot_matches
 from groupica.plotting.networks import plot_component, plot_overview, plot_test

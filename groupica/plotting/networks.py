@@ -95,7 +95,8 @@ def plot_test(result: Result, found: Findings, folder: Path | None = None) -> Fi
         values = statistic[q] * (p[q] < 0.05)
         least = np.abs(values[values != 0]).min(initial=1e9) / 2  # the edge, once interpolated
         peak = row[["peak_x", "peak_y", "peak_z"]].to_numpy(float)
-        title = f"{row['component']}: {kind} = {row[kind]:.1f}, p = {row['p_fwe']:.2g} at {peak.round().astype(int).tolist()} mm"
+        place = ", ".join(f"{mm:.0f}" for mm in peak)
+        title = f"{row['component']}: {kind} = {row[kind]:.1f}, p = {row['p_fwe']:.2g} at {place}"
         show(axis, slicer.cut(values, peak, [0, 1, 2], (-least, least)), title)
     figure.supxlabel(f"Voxels with a corrected p < 0.05; warm is positive. {SIDES}", fontsize=8)
     return figure

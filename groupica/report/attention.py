@@ -50,9 +50,7 @@ def attention(result: Result) -> list[str]:
         notes.append(f"Unusual runs: {some((f'{k} ({some(v)})' for k, v in unusual.items()), 6)}.")
     untimed = np.isnan(result.columns(layout.SUBJECT_TABLE)["tr"])
     if untimed.any():
-        notes.append(
-            f"No TR is recorded for {some(np.array(result.ids)[untimed], 3)}, so there is no spectrum. Give --tr."
-        )
+        notes.append(f"{some(np.array(result.ids)[untimed], 3)}: no TR, so no spectrum. Give --tr.")
     if result.summary(layout.MEASURES).get("first_volume_deviation", 0) > 2:
         notes.append(
             "The runs' first volumes stand out, as before the signal settles. Try --dummy-volumes."

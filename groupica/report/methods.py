@@ -14,8 +14,8 @@ REFERENCES = {
     "estimation. Advances in Neural Information Processing Systems 15, 649-656.",
     "Hyvarinen, 1999": "Fast and robust fixed-point algorithms for independent component analysis. "
     "IEEE Transactions on Neural Networks 10, 626-634.",
-    "Bell and Sejnowski, 1995": "An information-maximization approach to blind separation and blind "
-    "deconvolution. Neural Computation 7, 1129-1159.",
+    "Bell and Sejnowski, 1995": "An information-maximization approach to blind separation and "
+    "blind deconvolution. Neural Computation 7, 1129-1159.",
     "Lee et al., 1999": "Independent component analysis using an extended infomax algorithm for "
     "mixed subgaussian and supergaussian sources. Neural Computation 11, 417-441.",
     "Cardoso and Souloumiac, 1993": "Blind beamforming for non-Gaussian signals. IEE Proceedings F "
@@ -88,7 +88,7 @@ def describe_methods(result: Result) -> tuple[str, dict[str, str]]:
     )
     if not settings.paper:
         parts.append(
-            "Group maps are the participants' mean t values, scaled to a standard normal background."
+            "Group maps are the participants' mean t, scaled to a standard normal background."
         )
     parts.append(_threshold(settings.threshold))
     if settings.atlas or result.mni:
@@ -121,8 +121,8 @@ def _decomposition(result: Result) -> list[str]:
         + ", averaged from the input's" * (record["fit_voxels"] != record["voxels"])
         + ", each divided by its residual SD" * record["noise_weights"]
         + f". Each run was reduced to at most {record['ica']['pcs_per_run']} whitened principal "
-        f"components and the group to {len(result.names)} (Calhoun et al., 2001), with equal weight "
-        "for each participant.",
+        f"components and the group to {len(result.names)} (Calhoun et al., 2001), with equal "
+        "weight for each participant.",
         f"These were unmixed by {method}, and ordered by decreasing, positive skewness.",
     ]
 

@@ -92,7 +92,8 @@ def _networks(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
     """Blobs within the atlas's networks, mirrored; each network also reaches into the last one."""
     labels, xyz = read_labels(ATLASES / "networks.nii.gz", space).astype(int), space.xyz
     largest_first = 1 + np.argsort(-np.bincount(labels)[1:])[:12]
-    maps, centres = np.zeros((count, len(space)), np.float32), []
+    maps = np.zeros((count, len(space)), np.float32)
+    centres: list[np.ndarray] = []
     for k in range(count):
         home = np.flatnonzero((labels == largest_first[k % 12]) & (np.abs(xyz[0]) > 4))
         own = list(xyz[:, rng.choice(home, 3)].T)

@@ -28,7 +28,7 @@ def add_run(
     ).astype(np.float32)
     data[0] *= 1.1
 
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     series = [
         *(motion / np.repeat([1, HEAD_RADIUS], 3)).T,
         *tissue.T,
