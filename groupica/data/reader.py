@@ -129,7 +129,7 @@ def _reading(path: Path) -> Iterator[None]:
     except FileNotFoundError as error:
         missing = error.filename or path
         raise InputError(f"{missing}: no such file. Correct the path, or remove it.") from error
-    except (OSError, EOFError, isal_zlib.IsalError, zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error, zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{path}: truncated or damaged ({error}). Copy it again.") from error
 
 
