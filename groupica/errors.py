@@ -8,7 +8,7 @@ class InputError(ValueError):
 
 
 class ConvergenceError(RuntimeError):
-    """No start converged."""
+    """An iteration gave up, so there is no result."""
 
 
 def check_choice(name: str, value: object, choices: Iterable[object]) -> None:

@@ -59,36 +59,38 @@ class GroupICA(Settings, BaseEstimator):
         self.components_ = networks.maps[:, np.lexsort(space.ijk[::-1])]
         self.components_img_ = image(space, networks.maps)
         self.thresholded_img_ = image(space, apply_cutoffs(networks.maps, networks.cutoffs))
-        self.sources_img_ = image(outcome.recipe.aggregation.coarse, outcome.sources)
+        self.sources_img_ = image(outcome.recipe.aggregation.coarse, outcome.model.maps)
         self.mask_img_ = image(space, np.ones(len(space)))
         self.mean_img_ = image(space, networks.mean)
         self.ids_ = [scan.run.id for scan in study.scans]
         self.timecourses_ = [projection.timecourses for projection in networks.projections]
         self.result_ = outcome.result
-        self._fitted = self.resolved(), study.space
-        self._known = dict(
-            zip((s.fingerprint for s in study.scans), self.timecourses_, strict=True)
-        )
+        self._settings, self._study = self.resolved(), study
+        self._weights_img = image(outcome.recipe.aggregation.coarse, outcome.model.weights)
         return self
 
     def transform(self, imgs: Any, confounds: Any = None) -> list[np.ndarray]:
         """A (volumes, Q) array of time courses for each run, cleaned as in `fit`."""
         check_is_fitted(self)
-        settings, space = self._fitted
+        fitted, runs = self._study, as_runs(imgs, confounds)
+        tables = {s.run.identity: s.run.confounds for s in fitted.scans if s.strategy != "none"}
+        runs = [replace(run, confounds=run.confounds or tables.get(run.identity)) for run in runs]
         # Leaving a run out would shift the list that callers pair with their subjects.
-        settings = replace(settings, skip_bad=False, max_mean_fd=None)
+        unlimited = None if self._settings.max_mean_fd is None else np.inf
+        settings = replace(self._settings, skip_bad=False, max_mean_fd=unlimited)
         with open_workers(self.n_jobs, self.scheduler) as workers:
-            study = inspect_study(as_runs(imgs, confounds), settings, workers, within=space)
-            for note in study.notes:
+            study = inspect_study(runs, settings, workers, within=fitted.space)
+            for note in study.notes + study.unlike(scan.strategy for scan in fitted.scans):
                 warnings.warn(note, stacklevel=2)
-            known = self._known if len(study.space) == len(space) else {}
+            known = dict(zip((s.fingerprint for s in fitted.scans), self.timecourses_, strict=True))
+            known = known if len(study.space) == len(fitted.space) else {}
             fresh = [scan for scan in study.scans if scan.fingerprint not in known]
             recipe = make_recipe(study, settings)
-            model = SpatialModel.of(read_maps(self.sources_img_, recipe.aggregation.coarse))
-            found = workers.holding(study.run_bytes).map(
-                partial(_timecourses, recipe, model), fresh
-            )
-            known = known | {scan.fingerprint: x for scan, x in zip(fresh, found, strict=True)}
+            images, space = (self.sources_img_, self._weights_img), recipe.aggregation.coarse
+            sources, (weights,) = (read_maps(image, space) for image in images)
+            task = partial(_timecourses, recipe, SpatialModel.of(sources, weights))
+            found = workers.holding(study.run_bytes).map(task, fresh)
+            known |= {scan.fingerprint: x for scan, x in zip(fresh, found, strict=True)}
         return [known[scan.fingerprint].copy() for scan in study.scans]
 
     def fit_transform(self, imgs: Any, y: None = None, confounds: Any = None) -> list[np.ndarray]:

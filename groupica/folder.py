@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from groupica.files import PARTIAL_SUFFIX, write_json, write_text
 
 LOCK = ".groupica-lock"
 CACHE_TAG = f"{layout.CACHE}/groupica-cache.txt"
-RETIRED = f"{layout.CACHE}/retired.json"  # the record of a result that is being replaced
+RETIRED = f"{layout.CACHE}/retired.json"  # stands in for the record while that is being rewritten
 
 
 @contextmanager
@@ -38,11 +39,10 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: a file, not a folder. Choose another --out.")
     is_new = not folder.exists()
-    is_ours = read_own(folder / layout.RECORD) or (folder / CACHE_TAG).exists()
-    if not (is_new or is_ours or overwrite) and has_content(folder):
+    if not (is_new or _is_ours(folder) or overwrite) and has_content(folder):
         raise InputError(
             f"{folder}: holds files that groupica did not write. Choose another --out, or add "
-            "--overwrite to write among them."
+            "--overwrite to write among them and replace any that have a result's names."
         )
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
@@ -56,6 +56,22 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[None]:
             if is_new and not any((folder / layout.CACHE).glob("reduction-*")):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
+
+
+def protect_inputs(folder: Path, inputs: list[Any]) -> None:
+    """Refuse to write a result over the user's own list, mask or maps."""
+    outputs = {(folder / name).resolve() for name in layout.TOP_LEVEL}
+    for path in (Path(path) for path in inputs if isinstance(path, str | Path)):
+        if path.resolve() in outputs and not _is_ours(folder):
+            raise InputError(f"{path}: the result would replace this input. Choose another --out.")
+
+
+def _is_ours(folder: Path) -> bool:
+    return bool(read_own(folder / layout.RECORD)) or (folder / CACHE_TAG).exists()
+
+
+def _last_record(folder: Path) -> dict[str, Any]:
+    return read_own(folder / layout.RECORD) or read_own(folder / RETIRED)
 
 
 def has_content(folder: Path) -> bool:
@@ -76,7 +92,7 @@ def read_own(path: Path) -> dict[str, Any]:
 
 
 def check_same_analysis(folder: Path, analysis: dict[str, Any]) -> None:
-    earlier = read_own(folder / layout.RECORD).get("analysis", analysis)
+    earlier = _last_record(folder).get("analysis", analysis)
     if changed := [name for name in analysis if earlier.get(name) != analysis[name]]:
         raise InputError(
             f"{folder}: holds a different analysis (changed: {', '.join(changed)}). Choose another "
@@ -84,22 +100,27 @@ def check_same_analysis(folder: Path, analysis: dict[str, Any]) -> None:
         )
 
 
-def retire(folder: Path, result_id: str, appearance: str, run_ids: list[str]) -> None:
-    """End the folder's life as a result, and remove what the coming one will not replace."""
-    earlier = read_own(folder / layout.RECORD) or read_own(folder / RETIRED)
+def retire(folder: Path, coming: dict[str, Any]) -> None:
+    """End the folder's life as a result, and remove what the `coming` record will not replace."""
+    earlier = _last_record(folder)
     (folder / layout.RECORD).unlink(missing_ok=True)
-    for name in {run["id"] for run in earlier.get("inputs", [])} - set(run_ids):
-        (folder / layout.timecourses(name)).unlink(missing_ok=True)
-        (folder / layout.subject_maps(name)).unlink(missing_ok=True)
-    write_json(folder / RETIRED, {"program": "groupica", "inputs": [{"id": i} for i in run_ids]})
+    for run in earlier.get("inputs", []):
+        if {"id": run["id"]} not in coming["inputs"]:
+            (folder / layout.timecourses(run["id"])).unlink(missing_ok=True)
+            (folder / layout.subject_maps(run["id"])).unlink(missing_ok=True)
+    write_json(folder / RETIRED, coming | {"program": "groupica"})
     if earlier:
         (folder / layout.REPORT).unlink(missing_ok=True)
-    for summary in summaries(folder):
-        content = read_own(summary)
-        if content and (
-            content["result"] != result_id or content.get("appearance", appearance) != appearance
-        ):
-            clear_section(summary.parent)
+    for summary in filter(read_own, summaries(folder)):
+        content, section = read_own(summary), summary.parent
+        is_stale = content["result"] != coming["id"]
+        if is_stale and earlier.get("analysis") == coming["analysis"]:
+            # No one asked to replace it: the same command gave other numbers, as after an upgrade.
+            aside = folder / layout.OUTDATED / uuid.uuid4().hex[:8] / section.relative_to(folder)
+            aside.parent.mkdir(parents=True)
+            section.rename(aside)
+        elif is_stale or content.get("appearance", coming["appearance"]) != coming["appearance"]:
+            clear_section(section)
 
 
 def summaries(folder: Path) -> list[Path]:

@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from groupica import layout, pipeline, record
 from groupica.analysis.labels import Atlas, describe_maps, open_atlas
 from groupica.analysis.measures import write_measures
@@ -19,9 +17,10 @@ from groupica.data.runs import Run
 from groupica.data.study import Faults, Study, inspect_study, sift
 from groupica.errors import check_choice
 from groupica.files import plain, write_json
-from groupica.folder import check_same_analysis, claimed, retire
+from groupica.folder import check_same_analysis, claimed, protect_inputs, retire
 from groupica.ica import make_backend
 from groupica.pipeline import Decomposition, Networks
+from groupica.projection import SpatialModel
 from groupica.report import write_report
 from groupica.result import Result
 from groupica.settings import PROJECTING, Settings
@@ -46,7 +45,7 @@ class Destination:
 class Outcome:
     study: Study
     recipe: Recipe
-    sources: np.ndarray  # (Q, coarse V)
+    model: SpatialModel
     networks: Networks
     decomposition: Decomposition | None
     result: Result | None = None
@@ -76,6 +75,9 @@ def run(
 ) -> Outcome:
     """Find the networks, or take those of `template`. Without `to`, no file is kept."""
     settings, atlas = checked(settings)
+    if to:
+        given = [settings.mask, settings.atlas, template and template.maps]
+        protect_inputs(to.folder, [*given, *(p for r in runs for p in (r.path, r.listed_in))])
     with (
         _cache_in(to) as cache,
         open_workers(settings.n_jobs, settings.scheduler, progress) as workers,
@@ -154,30 +156,27 @@ class _Job:
         self.timings[stage] = round(self.timings.get(stage, 0) + time.perf_counter() - start, 3)
 
     def compute(self) -> Outcome:
-        study, recipe, sources = self.read_runs()
+        study, recipe, model = self.read_runs()
         decomposition = None
-        if sources is None:
+        if model is None:
             with self.timed("group"):
                 decomposition = pipeline.decompose(
                     study, self.reductions, self.settings, self.cache, self.workers
                 )
-            sources = decomposition.sources
-        self.details["id"] = digest(self.details["analysis"], sources)
+            model = decomposition.model
+            study = replace(study, notes=study.notes + pipeline.twins(study, self.reductions))
+        self.details["id"] = digest(self.details["analysis"], model.maps)
+        self.details["appearance"] = record.appearance(self.settings)
         folder = self.to.folder if self.to else None
         if folder:  # only now, so that a job that fails earlier leaves the old result whole
-            retire(
-                folder,
-                self.details["id"],
-                record.appearance(self.settings),
-                [scan.run.id for scan in study.scans],
-            )
+            retire(folder, self.details | {"inputs": [{"id": s.run.id} for s in study.scans]})
         with self.timed("project"):
             networks = pipeline.project_runs(
-                study, recipe, sources, self.settings.threshold, self.cache, self.workers, folder
+                study, recipe, model, self.settings.threshold, self.cache, self.workers, folder
             )
-        return Outcome(study, recipe, sources, networks, decomposition)
+        return Outcome(study, recipe, model, networks, decomposition)
 
-    def read_runs(self) -> tuple[Study, Recipe, np.ndarray | None]:
+    def read_runs(self) -> tuple[Study, Recipe, SpatialModel | None]:
         """Inspect and read every run. A fault that only reading shows sends us round again."""
         settings, template = self.settings, self.template
         faults: Faults = {}
@@ -186,11 +185,11 @@ class _Job:
                 within = template.within if template else None
                 study = inspect_study(self.runs, settings, self.workers, self.cache, faults, within)
                 if template:
-                    study, recipe, maps = template.place(study, settings)
+                    study, recipe, model = template.place(study, settings)
                 else:
-                    recipe, maps = pipeline.make_recipe(study, settings), None
+                    recipe, model = pipeline.make_recipe(study, settings), None
             if not faults:
-                analysis = record.identify(study, settings) | {"maps": template and digest(maps)}
+                analysis = record.identify(study, settings) | {"maps": model and digest(model.maps)}
                 self.details["analysis"] = plain(analysis)
                 if self.to and not self.to.overwrite:
                     check_same_analysis(self.to.folder, self.details["analysis"])
@@ -204,7 +203,7 @@ class _Job:
                     readers = self.workers.holding(study.run_bytes)
                     sift(recipe.check, study.scans, readers, "Reading runs", faults)
             if len(faults) == known:
-                return study, recipe, maps
+                return study, recipe, model
 
     def save(self, outcome: Outcome, to: Destination, atlas: Atlas | None) -> Result:
         study, recipe, networks = outcome.study, outcome.recipe, outcome.networks
@@ -215,9 +214,9 @@ class _Job:
         content["command"] = record.command_line(verb + origin, self.settings, defaults, to.folder)
         keys = study.cache_keys + networks.cache_keys
         with self.timed("write"):
-            record.write_images(to.folder, study, recipe, outcome.sources, networks)
+            record.write_images(to.folder, study, recipe, outcome.model, networks)
             record.write_subjects(to.folder, study, networks)
-            columns = record.component_columns(recipe, outcome.sources, networks)
+            columns = record.component_columns(recipe, outcome.model.maps, networks)
             columns |= describe_maps(networks.maps, recipe.map_space, atlas, study.mni)
             if found := outcome.decomposition:
                 content["ica"] = record.write_decomposition(to.folder, found, self.reductions)

@@ -8,6 +8,7 @@ RECORD = "run.json"  # written last: without it a folder is not a result
 COMPONENTS = "components.nii.gz"
 THRESHOLDED = "components_thresholded.nii.gz"
 SOURCES = "sources.nii.gz"
+WEIGHTS = "weights.nii.gz"
 MASK = "mask.nii.gz"
 INPUT_MASK = "input_mask.nii.gz"
 MEAN = "mean.nii.gz"
@@ -15,7 +16,12 @@ STARTS = "starts.npy"
 COMPONENT_TABLE = "components.tsv"
 SUBJECT_TABLE = "subjects.tsv"
 REPORT = "report.html"
+TOP_LEVEL = (
+    RECORD, COMPONENTS, THRESHOLDED, SOURCES, WEIGHTS, MASK, INPUT_MASK, MEAN, STARTS,
+    COMPONENT_TABLE, SUBJECT_TABLE, REPORT,
+)  # fmt: skip
 SUBJECTS = "subjects"
+OUTDATED = "outdated"
 CACHE = "cache"
 
 # Folders that later steps add. Each is finished by a summary that names the result it is of.

@@ -12,7 +12,7 @@ import numpy as np
 from groupica.cache import Cache, Entry, cache_key, digest
 from groupica.data.reader import Stored
 from groupica.data.study import Faults, Study, sift
-from groupica.errors import ConvergenceError, InputError
+from groupica.errors import ConvergenceError, InputError, some
 from groupica.ica import Fit, Solution, make_backend, unmix
 from groupica.ica.backends import BUILT_IN
 from groupica.projection import SpatialModel
@@ -36,7 +36,7 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    sources: np.ndarray  # (Q, coarse V), canonical
+    model: SpatialModel  # the sources in canonical form, on the coarse voxels
     fit: Fit
     pcs_per_run: int
     eigenvalues: np.ndarray
@@ -52,15 +52,14 @@ class Networks:
     cache_keys: list[str]
 
 
-def make_recipe(study: Study, settings: Settings, weigh_noise: bool = True) -> Recipe:
+def make_recipe(study: Study, settings: Settings) -> Recipe:
     aggregation = study.space.aggregation(settings.voxel_size)
     if (count := len(aggregation.coarse)) < VOXELS_PER_COMPONENT * settings.n_components:
         raise InputError(
             f"The mask has {count} voxels at --voxel-size {settings.voxel_size}, too few for "
             f"{settings.n_components} components. Use smaller voxels or fewer components."
         )
-    weigh_noise = weigh_noise and not settings.paper
-    return Recipe(aggregation, settings.n_components, weigh_noise, coarse_maps=settings.paper)
+    return Recipe(aggregation, settings.n_components, settings.paper)
 
 
 def pcs_per_run(n_components: int, n_runs: int, paper: bool) -> int:
@@ -90,6 +89,14 @@ def reduce_runs(
     return list(sift(task, study.scans, workers, "Reducing runs", faults).values())
 
 
+def twins(study: Study, reductions: list[Reduction]) -> list[str]:
+    """A note if some runs are copies of others."""
+    counts = Counter(reduction.content for reduction in reductions)
+    pairs = zip(study.scans, reductions, strict=True)
+    same = sorted(scan.run.id for scan, reduction in pairs if counts[reduction.content] > 1)
+    return [f"{some(same, 6)}: the same data as another run. Remove copies."] if same else []
+
+
 def reduce_members(
     members: list[Member], cache: Cache, n_components: int, keep: int, workers: Workers
 ) -> GroupReduction:
@@ -113,11 +120,15 @@ def decompose(
     keep = pcs_per_run(size, len(reductions), settings.paper)
     weights = run_weights([scan.run.participant for scan in study.scans])
     order = sorted(zip((r.content for r in reductions), weights, reductions, strict=True))
+    people = round(sum(weights))
     members = [Member(reduction.key, weight) for _, weight, reduction in order]
     group_key = cache_key("group", [(content, weight) for content, weight, _ in order], size)
-    group = cache.fetch(
-        group_key, lambda: reduce_members(members, cache, size, keep, workers)._asdict()
-    )
+
+    def reduce() -> dict[str, Any]:
+        noise = sum(_saved(cache, key)["weights"] * (w / people) for key, w in members)
+        return reduce_members(members, cache, size, keep, workers)._asdict() | {"weights": noise}
+
+    group = cache.fetch(group_key, reduce)
     z, backend = group["z"], make_backend(settings.method, size, **settings.backend_options())
 
     def solve() -> Entry:
@@ -142,35 +153,31 @@ def decompose(
             "--max-iter or --starts, or ask for fewer --components."
         )
     keys = [group_key, ica_key, *(reduction.key for reduction in reductions)]
-    sources = (best.unmixing @ z.T).astype(np.float32)
-    return Decomposition(sources, Fit(best, starts, searched), keep, group["eigenvalues"], keys)
+    model = SpatialModel.of((best.unmixing @ z.T).astype(np.float32), group["weights"])
+    return Decomposition(model, Fit(best, starts, searched), keep, group["eigenvalues"], keys)
 
 
 def project_runs(
     study: Study,
     recipe: Recipe,
-    sources: np.ndarray,
+    model: SpatialModel,
     threshold: Any,
     cache: Cache,
     workers: Workers,
     folder: Path | None,
 ) -> Networks:
     """Each run's time courses and maps, and the group's maps from the runs' t values."""
-    model_key = digest(recipe.digest, sources, study.mni)
+    model_key = digest(recipe.digest, model.maps, model.weights, study.mni)
     weights = run_weights([scan.run.participant for scan in study.scans])
     fingerprints = sorted(zip((scan.fingerprint for scan in study.scans), weights, strict=True))
     pooled_key = cache_key("pooled", model_key, fingerprints)
     pooled = cache.get(pooled_key)
-    task = Project(
-        recipe, SpatialModel.of(sources), model_key, cache, folder, study.mni, not pooled
-    )
+    task = Project(recipe, model, model_key, cache, folder, study.mni, not pooled)
     projections = list(workers.holding(study.run_bytes).map(task, study.scans, "Projecting runs"))
     if not pooled:
         order = sorted(range(len(weights)), key=lambda k: digest(projections[k].timecourses))
         members = [Member(task.key(study.scans[k], "t"), weights[k]) for k in order]
-        pooled = cache.put(
-            pooled_key, _pool(members, cache, sources if recipe.coarse_maps else None)
-        )
+        pooled = cache.put(pooled_key, _pool(members, cache, model.maps if recipe.paper else None))
     maps = pooled["maps"]
     limits = cutoffs(maps, threshold, Mixture(*pooled["mixture"]))
     return Networks(
@@ -182,7 +189,7 @@ def _pool(members: list[Member], cache: Cache, sources: np.ndarray | None) -> En
     """The mean t, scaled by its fitted null into z; or under the paper's preset, the ICs."""
     total: Any = 0
     mean: Any = 0
-    scale = sum(member.weight for member in members)
+    scale = round(sum(member.weight for member in members))
     for key, weight in members:
         entry = _saved(cache, key)
         total += np.multiply(entry["t"], weight / scale, out=entry["t"])

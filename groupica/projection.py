@@ -6,28 +6,30 @@ import numpy as np
 
 
 class SpatialModel(NamedTuple):
-    """What stage 1 needs of the group maps S, computed once for all runs."""
+    """The group maps S and what stage 1 needs of them, computed once for all runs.
 
-    inverse: np.ndarray  # (Q, V) the pseudo-inverse of the centred maps
+    All runs share the weights. With its own, a run's amplitudes would measure its noise too.
+    """
+
+    maps: np.ndarray  # (Q, V)
+    weights: np.ndarray  # (V,) that put data on the scale of the maps
+    inverse: np.ndarray  # (Q, V) the pseudo-inverse of the centred maps, times the weights
     gram: np.ndarray  # (Q, Q) S'S
 
     @classmethod
-    def of(cls, maps: np.ndarray) -> "SpatialModel":
-        """`maps` is (Q, V)."""
+    def of(cls, maps: np.ndarray, weights: np.ndarray) -> "SpatialModel":
         centred = maps - maps.mean(axis=1, keepdims=True, dtype=float)
         gram = centred @ centred.T
-        return cls(np.linalg.solve(gram, centred).astype(np.float32), gram)
+        return cls(maps, weights, np.linalg.solve(gram, centred).astype(np.float32) * weights, gram)
 
 
-def fit_timecourses(
-    data: np.ndarray, weights: np.ndarray, model: SpatialModel
-) -> tuple[np.ndarray, np.ndarray]:
+def fit_timecourses(data: np.ndarray, model: SpatialModel) -> tuple[np.ndarray, np.ndarray]:
     """Least squares for X = S M' (equation 9), where X' is `data` (T, V) weighted and centred.
 
     Returns M (T, Q), and the share of X that S M' explains, divided among the components in
     proportion to their power (Q,).
     """
-    timecourses = (data @ (model.inverse * weights).T).astype(float)
+    timecourses, weights = (data @ model.inverse.T).astype(float), model.weights
     total = np.einsum("tv,tv->v", data, data) @ np.square(weights, dtype=float)
     total -= np.square(data @ weights, dtype=float).sum() / len(weights)
     products = timecourses.T @ timecourses * model.gram

@@ -2,7 +2,7 @@
 
 import platform
 import shlex
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from groupica.data.study import Study
 from groupica.files import plain, write_array, write_table
 from groupica.ica import kurtosis, skewness
 from groupica.pipeline import Decomposition, Networks
+from groupica.projection import SpatialModel
 from groupica.settings import Settings, flag_of
 from groupica.stages import Recipe, Reduction
 from groupica.threshold import apply_cutoffs
@@ -64,7 +65,9 @@ def appearance(settings: Settings) -> str:
 
 def command_line(verb: list[str], settings: Settings, base: Settings, folder: Path) -> str:
     """The command that gives this result."""
-    words, defaults = ["groupica", *verb], settings_record(base.resolved())
+    words = ["groupica", *verb]
+    implied = replace(base, preset=settings.preset, method=settings.method).resolved()
+    defaults = settings_record(implied) | {"preset": base.preset, "method": base.method}
     given = settings_record(settings)
     for item in fields(Settings):
         value, flag = given[item.name], flag_of(item)
@@ -94,7 +97,6 @@ def general_record(study: Study, recipe: Recipe, networks: Networks, settings: S
         "format_version": layout.FORMAT_VERSION,
         "versions": versions | {name: version(name) for name in LIBRARIES},
         "settings": settings_record(settings),
-        "appearance": appearance(settings),
         "notes": study.notes,
         "excluded": study.excluded,
         "mni": study.mni,
@@ -102,7 +104,6 @@ def general_record(study: Study, recipe: Recipe, networks: Networks, settings: S
         "voxels": len(study.space),
         "fit_voxels": len(recipe.aggregation.coarse),
         "fit_voxel_size": recipe.aggregation.coarse.grid.voxel_size.round(3),
-        "noise_weights": recipe.weigh_noise,
         "cutoffs": networks.cutoffs,
         "inputs": inputs,
     }
@@ -125,13 +126,14 @@ def write_decomposition(
 
 
 def write_images(
-    folder: Path, study: Study, recipe: Recipe, sources: np.ndarray, found: Networks
+    folder: Path, study: Study, recipe: Recipe, model: SpatialModel, found: Networks
 ) -> None:
     space = recipe.map_space
     images = [
         (layout.COMPONENTS, space, found.maps),
         (layout.THRESHOLDED, space, apply_cutoffs(found.maps, found.cutoffs)),
-        (layout.SOURCES, recipe.aggregation.coarse, sources),
+        (layout.SOURCES, recipe.aggregation.coarse, model.maps),
+        (layout.WEIGHTS, recipe.aggregation.coarse, model.weights),
         (layout.MEAN, space, found.mean),
         (layout.MASK, space, np.ones(len(space))),
         (layout.INPUT_MASK, study.space, np.ones(len(study.space))),
@@ -153,6 +155,8 @@ def write_subjects(folder: Path, study: Study, networks: Networks) -> None:
             "variance_explained": projection.shares.sum(),
             "volumes_kept": len(scan.cleaning.kept),
             "rank": scan.rank,
+            "amplitude_scale": scan.amplitude_scale,
+            "regressors": scan.cleaning.confounds.shape[1],
             "mean_signal": projection.mean_signal,
             "denoising": scan.strategy,
             "confounds": scan.run.confounds,

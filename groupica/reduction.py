@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from groupica.errors import InputError
+from groupica.errors import ConvergenceError, InputError
 
 RANK_TOLERANCE = 1e-9  # of the largest eigenvalue: single precision leaves less than this
 SPARE_VECTORS = 12
-MAX_PASSES = 100
+MAX_PASSES = 300
 
 
 class GroupReduction(NamedTuple):
@@ -84,6 +84,8 @@ def reduce_group(
         basis, image = np.vstack([basis, block]), np.vstack([image, covariance_times(block)])
         border = (basis @ image[len(projected) :].T).astype(float)
         projected = np.block([[projected, border[: len(projected)]], [border.T]])
+    else:
+        raise ConvergenceError("The group SVD did not converge. Try another number of components.")
     z = vectors[:n_components] - vectors[:n_components].mean(axis=1, keepdims=True)
     z *= np.where(np.vecdot(z * z, z) < 0, -1, 1).astype(np.float32)[:, None]
     return GroupReduction(z.T * np.float32(n_voxels**0.5), values[:width])

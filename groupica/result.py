@@ -36,7 +36,14 @@ def load(folder: "str | Path | Result") -> "Result":
     if record["format_version"] > layout.FORMAT_VERSION:
         raise InputError(f"{folder}: written by a newer groupica. Upgrade to open it.")
     result = Result(folder, record)
-    needed = [layout.COMPONENTS, layout.THRESHOLDED, layout.SOURCES, layout.MASK, layout.MEAN]
+    needed = [
+        layout.COMPONENTS,
+        layout.THRESHOLDED,
+        layout.SOURCES,
+        layout.WEIGHTS,
+        layout.MASK,
+        layout.MEAN,
+    ]
     needed += [layout.COMPONENT_TABLE, layout.SUBJECT_TABLE, *map(layout.timecourses, result.ids)]
     if absent := [name for name in needed if not (folder / name).is_file()]:
         raise InputError(f"{folder}: lacks {some(absent, 3)}. Run the same command again.")

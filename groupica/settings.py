@@ -46,7 +46,7 @@ class MethodSettings:
 
     method: Any = option("prodenica", str, "prodenica, fastica, infomax, jade or a plug-in.")
     n_init: int | None = option(
-        None, int, "Starts. [default: 8; fewer if huge]", "--starts", 1, 5000
+        None, int, "Starts. [default: 8; fewer for large fits]", "--starts", 1, 5000
     )
     search: bool | None = option(None, bool, "Escape local optima. [default: unless one start]")
     orthogonal: bool | None = option(None, bool, "ProDenICA: keep the maps uncorrelated.")

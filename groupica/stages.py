@@ -25,37 +25,31 @@ class Recipe:
 
     aggregation: Aggregation
     n_components: int
-    weigh_noise: bool
-    coarse_maps: bool
+    paper: bool  # then no voxel is weighted, and the maps stay coarse
 
     @property
     def map_space(self) -> Space:
-        return self.aggregation.coarse if self.coarse_maps else self.aggregation.fine
+        return self.aggregation.coarse if self.paper else self.aggregation.fine
 
     @cached_property
     def digest(self) -> str:
         spaces = self.aggregation.fine.digest, self.aggregation.coarse.digest
-        return digest(spaces, self.n_components, self.weigh_noise, self.coarse_maps)
+        return digest(spaces, self.n_components, self.paper)
 
     def prepare(self, scan: Scan) -> Entry:
-        """The run's cleaned voxels (T, fine) and their means, and its noise weights (coarse,)."""
+        """The cleaned 'data' (T, fine), its 'mean', and the data made 'coarse' if that differs."""
         data = scan.read(self.aggregation.fine)
         mean = scan.cleaning.apply(data)
         if not data[0].any() and not data.any():
             raise InputError(f"{scan.series.name}: constant inside the mask. Check its processing.")
         coarse = self.aggregation(data)
-        weights = np.ones(coarse.shape[1], np.float32)
-        if self.weigh_noise:
-            weights = noise_weights(coarse, self.n_components)
-        return {"data": data, "mean": mean, "weights": weights} | (
-            {} if coarse is data else {"coarse": coarse}
-        )
+        return {"data": data, "mean": mean} | ({} if coarse is data else {"coarse": coarse})
 
     def check(self, scan: Scan) -> None:
         self.prepare(scan)
 
     def timecourses(self, prepared: Entry, model: SpatialModel) -> tuple[np.ndarray, np.ndarray]:
-        return fit_timecourses(prepared.get("coarse", prepared["data"]), prepared["weights"], model)
+        return fit_timecourses(prepared.get("coarse", prepared["data"]), model)
 
     def prepared_key(self, scan: Scan) -> str:
         return cache_key("prepared", scan.fingerprint, self.digest)
@@ -84,13 +78,16 @@ class Reduce:
         if scan.run.id in self.spared:
             with suppress(OSError):  # it is only a short cut
                 self.cache.put(self.recipe.prepared_key(scan), prepared)
-        pcs = reduce_run(prepared.get("coarse", prepared["data"]), prepared["weights"], self.keep)
+        data, recipe = prepared.get("coarse", prepared["data"]), self.recipe
+        even = np.ones(data.shape[1], np.float32)
+        weights = even if recipe.paper else noise_weights(data, recipe.n_components)
+        pcs = reduce_run(data, weights, self.keep)
         if len(pcs) < self.recipe.n_components:
             raise InputError(
                 f"{scan.series.name}: its data has rank {len(pcs)}, too low for "
                 f"{self.recipe.n_components} components. Lower --components, or leave it out."
             )
-        return {"pcs": pcs, "content": digest(pcs)}
+        return {"pcs": pcs, "weights": weights, "content": digest(pcs)}
 
 
 class Projection(NamedTuple):
@@ -133,9 +130,10 @@ class Project:
         prepared = self.cache.get(recipe.prepared_key(scan)) or recipe.prepare(scan)
         kept, shares = recipe.timecourses(prepared, self.model)
         data, mean = prepared["data"], prepared["mean"]
-        if recipe.coarse_maps:
+        if recipe.paper:
             data, mean = prepared.get("coarse", data), recipe.aggregation(mean[None])[0]
         maps, t = fit_maps(data, kept, scan.rank)
+        maps *= scan.amplitude_scale
         timecourses = scan.with_gaps(kept)
         if self.needs_t:
             self.cache.put(self.key(scan, "t"), {"t": t, "mean": mean})

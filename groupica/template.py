@@ -15,6 +15,7 @@ from groupica.data.space import Space
 from groupica.data.study import Study
 from groupica.errors import InputError
 from groupica.pipeline import make_recipe
+from groupica.projection import SpatialModel
 from groupica.result import Result, load
 from groupica.settings import CLEANING, Settings
 from groupica.stages import Recipe
@@ -65,10 +66,9 @@ class Template:
         people = self.result.contributors if self.result else []
         return {"maps": self.name, "participants": people}
 
-    def place(self, study: Study, settings: Settings) -> tuple[Study, Recipe, np.ndarray]:
+    def place(self, study: Study, settings: Settings) -> tuple[Study, Recipe, SpatialModel]:
         """How to prepare the study's runs, and the maps (Q, V) on the voxels of that fit."""
-        weigh_noise = bool(self.result and self.result.record["noise_weights"])
-        recipe = make_recipe(study, settings, weigh_noise)
+        recipe = make_recipe(study, settings)
         space, name = recipe.aggregation.coarse, self.name
         support = read_support(self.maps)
         inside = space.contains(support).mean()
@@ -88,4 +88,8 @@ class Template:
                 f"{name}: its {len(maps)} maps have rank {rank}. Remove repeated maps."
             )
         mni = self.result.mni if self.result else study.mni or fits_mni(support)
-        return replace(study, mni=mni), recipe, maps
+        weights, notes = np.ones(len(space), np.float32), study.notes
+        if self.result:
+            weights = read_maps(self.result.folder / layout.WEIGHTS, space)[0]
+            notes = notes + study.unlike(self.result.columns(layout.SUBJECT_TABLE)["denoising"])
+        return replace(study, mni=mni, notes=notes), recipe, SpatialModel.of(maps, weights)

@@ -16,6 +16,7 @@ from groupica.errors import InputError
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # stage, tasks done, tasks in all
+LOST_WORKER = {"TerminatedWorkerError", "KilledWorker", "CancelledError", "FutureCancelledError"}
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -59,6 +60,14 @@ class Workers:
                 pending.append(self.executor.submit(task, item))
             while pending:
                 yield pending.popleft().result()
+        except Exception as error:
+            # By name, so that neither loky nor Dask has to be imported to catch its own.
+            if type(error).__name__ not in LOST_WORKER:
+                raise
+            raise InputError(
+                "A worker was lost, most often for lack of memory. Lower --jobs or give the "
+                "workers more, and run the same command again."
+            ) from error
         finally:
             for future in pending:
                 future.cancel()

@@ -11,7 +11,7 @@ from nilearn.image import smooth_img
 from nilearn.interfaces.fmriprep import load_confounds_strategy
 from scipy import fft, linalg
 
-from groupica import InputError, load
+from groupica import GroupICA, InputError, load
 from groupica.data.cleaning import Cleaning
 from groupica.data.confounds import Confounds, read_confounds
 from groupica.data.space import Grid, Space
@@ -174,6 +174,31 @@ def test_bids_is_denoised_by_default_and_alike_in_projection(cli, tmp_path):
     courses = result.timecourses("sub-001_task-rest")
     np.testing.assert_allclose(again.timecourses("sub-001_task-rest"), courses, atol=1e-4)
     assert agreement(result, again) > 0.9999
+    listed = ["--subjects", tmp_path / "bids/list.txt", "--components", 4, "--max-mean-fd", 5]
+    assert "was not denoised" in cli("run", *listed, "--out", tmp_path / "listed", "--no-report")
+    assert not load(tmp_path / "listed").subjects["regressors"].any()
     theirs, kept = load_confounds_strategy(result.subjects["path"][0], "simple")
     assert np.flatnonzero(np.isfinite(courses[:, 0])).tolist() == kept.tolist()
     assert np.cos(linalg.subspace_angles(theirs.to_numpy()[kept], courses[kept])).max() < 1e-3
+
+
+@pytest.mark.parametrize("band", [{}, {"high_pass": 0.01, "low_pass": 0.2}])
+def test_amplitudes_do_not_depend_on_how_many_volumes_are_left(band):
+    rng, sds = np.random.default_rng(0), []
+    for count, share in ((300, 0), (80, 0), (120, 0.3)):
+        x, regressors = rng.standard_normal((count, 3000)), rng.standard_normal((count, 26))
+        data, cleaning = cleaned(x, regressors, rng.random(count) < share, **band)
+        sds.append(data.std(axis=0, ddof=1).mean() * cleaning.amplitude_scale(cleaning.rank))
+    np.testing.assert_allclose(sds, sds[0], rtol=0.02)
+
+
+def test_transform_cleans_as_fit_did(base):
+    rng = np.random.default_rng(0)
+    with_confounds(base, [rng.standard_normal((60, 9)) for _ in range(6)])
+    tables = [base.folder / f"{k}.tsv" for k in range(6)]
+    for table in tables:
+        table.write_text(table.read_text().partition("\n")[2])
+    model = GroupICA(3, mask=base.mask_path).fit(base.paths, confounds=tables)
+    np.testing.assert_array_equal(model.transform(base.paths[2])[0], model.timecourses_[2])
+    with pytest.warns(UserWarning, match="not denoised as the maps' own runs"):
+        model.transform(base.image(base.data(0)))

@@ -1,5 +1,7 @@
 """Permutation tests against nilearn and scipy, and designs as people save them."""
 
+from math import comb
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -198,3 +200,20 @@ def test_a_template_from_one_group_is_flagged(base, run, tmp_path):
     (design := tmp_path / "design.csv").write_text(CLEAN)
     notes = groupica.group_test(result, design, "group", permutations=20).summary["notes"]
     assert any("define the maps" in note for note in notes)
+
+
+@pytest.mark.parametrize("each", [2, 3])
+def test_tiny_samples_get_no_impossible_p(each, rng):
+    group = np.repeat([[0.0], [1.0]], each, axis=0)
+    model, y = LinearModel.of(group, np.empty((2 * each, 0))), rng.standard_normal((2 * each, 500))
+    null = model.null_maxima(y := y + 150 * group, draw_orders(np.zeros(2 * each), 2000, rng))
+    assert corrected_p(model.fit(y)[1], null).min() == pytest.approx(
+        2 / comb(2 * each, each), abs=0.03
+    )
+
+
+def test_quantities_named_like_codes(reference, tmp_path):
+    text = CLEAN.replace(".5", "").replace("age", "age_at_diagnosis")
+    assert design_of(reference, tmp_path, text, "age_at_diagnosis").effect.shape == (6, 1)
+    with pytest.raises(InputError, match="often means missing"):
+        design_of(reference, tmp_path, CLEAN.replace("21.5", "-9999"), "age")

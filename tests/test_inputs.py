@@ -112,6 +112,7 @@ def test_oblique_runs_keep_their_grid(tmp_path, run):
         "a\\ b  # FSL style\n.\\é.nii.gz\n".encode(),
         "~/a b.nii\n'e\u0301.nii.gz',\n,\n".encode(),
         b"*.nii*\n",
+        "a b.nii\r\né.nii.gz\r\n".encode("cp1252"),
         "Our runs\n\nID;Path ;TR\n;;\n1;a b.nii;2,5\n2;é.nii.gz;n/a\n".encode(),
         'sep=,\n"path","notes"\n"a b.nii","moved, a lot"\n"é.nii.gz",\n'.encode(),
         "subject\tFile\nx\ta b\ny\té\n".encode("utf-16"),
@@ -132,7 +133,8 @@ def test_lists_as_people_save_them(content, tmp_path, monkeypatch):
         (b"a.nii\n./a.nii\n", "Listed twice"),
         (b"# nothing\n", "names no runs"),
         (b"b*.nii\n", "no image matches"),
-        (b"caf\xe9.nii\n", "UTF-8"),
+        (b"PK\x03\x04\x00\x81\x00", "not plain text"),
+        (b"path,confounds\n*.nii,a.tsv\n", "one table of confounds"),
         (b"path,id\na.nii,x\nb.nii,X\n", "have the id"),
         (b"path,tr\na.nii,2000\n", "in seconds"),
         (b"path;tr\na.nii;2,000\n", "decimals or thousands"),
@@ -140,6 +142,8 @@ def test_lists_as_people_save_them(content, tmp_path, monkeypatch):
     ],
 )
 def test_faulty_lists(content, message, tmp_path):
+    for name in ("x.nii", "y.nii"):
+        (tmp_path / name).touch()
     (tmp_path / "list.txt").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_list(tmp_path / "list.txt")
@@ -262,3 +266,18 @@ def test_real_masks_on_other_grids_apply(data, demo, cli, tmp_path):
         cli("run", *words, "--mask", mask, "--out", tmp_path / str(k))
         record = json.loads((tmp_path / str(k) / "run.json").read_text())
         assert record["mni"] and record["voxels"] > 0.85 * len(demo.space)
+
+
+def test_doubts_about_who_is_who_are_raised(base, run, tmp_path):
+    for site, k in (("a", 0), ("b", 1)):
+        (base.folder / site).mkdir()
+        shutil.copy(base.paths[k], base.folder / site / "sub-09.nii.gz")
+    base.write_list([*base.paths[1:], "a/sub-09.nii.gz", "b/sub-09.nii.gz"])
+    notes = " ".join(run(base).record["notes"])
+    assert "a, b: the same sub- label" in notes and "b, sub-02: the same data" in notes
+    touch_runs(
+        tmp_path, [f"sub-{s}_task-{t}_space-MNI_desc-preproc_bold.nii" for s, t in ("1a", "2b")]
+    )
+    assert "sub-2" in find_runs(tmp_path, "a")[0].notes[0]
+    with pytest.raises(InputError, match="no such run for sub-2"):
+        find_runs(tmp_path, "a", participants=["1", "2"])

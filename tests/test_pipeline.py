@@ -44,7 +44,15 @@ def test_the_folder_holds_the_promised_files(reference):
     }
     expected |= {
         f"{n}.nii.gz"
-        for n in ("components", "components_thresholded", "sources", "mask", "input_mask", "mean")
+        for n in (
+            "components",
+            "components_thresholded",
+            "sources",
+            "mask",
+            "input_mask",
+            "weights",
+            "mean",
+        )
     }
     expected |= {
         f"subjects/sub-0{k}_{n}" for k in range(1, 7) for n in ("maps.nii.gz", "timecourses.tsv")
@@ -249,3 +257,15 @@ def test_real_subjects_show_the_known_networks(data, tmp_path):
     published = nib.load(data / "abide-melodic-maps/maps_3mm.nii.gz")
     best = correlations(published, model.components_img_, model.mask_img_).max(axis=1)
     assert best[[1, 5]].min() > 0.65  # primary visual, posterior default mode
+
+
+def test_local_noise_does_not_change_amplitudes(base, run):
+    for k in range(3):
+        base.noise[k] *= 1 + (base.xyz[..., :1] < -2)
+    result = run(base.save())
+    q = base.match(result)[0][0]
+    gains = [
+        np.polyfit(true[:, 0], result.timecourses(name)[:, q], 1)[0]
+        for name, true in zip(result.ids, base.timecourses, strict=True)
+    ]
+    assert np.mean(gains[:3]) == pytest.approx(np.mean(gains[3:]), rel=0.03)

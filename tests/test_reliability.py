@@ -107,10 +107,10 @@ def test_a_start_that_beats_the_result_is_reported(base, run):
 
 
 def test_figure_1_shows_the_papers_failures():
-    curves = pd.concat(study._two_sources(131_072, 1, 0, law)[0] for law in "bnr")
+    curves = pd.concat(study._two_sources(131_072, 1, 0, law)[0] for law in "bgr")
     verdict = study._optima(curves).set_index(["method", "law"])["truth_is"]
     assert list(verdict["ProDenICA"]) == ["global maximum"] * 3
-    assert list(verdict["FastICA"]) == ["global maximum", "minimum", "minimum"]
+    assert list(verdict["FastICA"]) == ["global maximum", "global maximum", "minimum"]
     assert list(verdict["Infomax"][:2]) == ["global maximum", "minimum"]
 
 

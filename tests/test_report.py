@@ -132,3 +132,7 @@ def test_the_methods_and_the_command_follow_the_settings(base, run, cli, tmp_pat
     )
     cli(*shlex.split(result.record["command"])[1:-1], tmp_path / "again")
     assert_identical(groupica.load(tmp_path / "again"), result)
+    command = run(base, "--preset", "paper", "--threshold", "mixture", out="paper").record[
+        "command"
+    ]
+    assert "--threshold mixture --preset paper" in command

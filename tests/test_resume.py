@@ -66,6 +66,7 @@ def test_a_changed_input_is_noticed_even_with_its_size_and_date_kept(base, run):
     base.image(base.data(0)[..., ::-1]).to_filename(path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert_identical(run(base, "--overwrite"), run(base, out="fresh"))
+    assert list(base.folder.parent.glob("out/outdated/*/measures/amplitudes.tsv"))
 
 
 @pytest.mark.parametrize("harm", ["flip", "truncate", "delete"])
@@ -203,3 +204,15 @@ def test_a_cluster_gives_the_local_result_and_survives_a_killed_worker(
         to = job.Destination(tmp_path / "survivor", report=False)
         assert_identical(job.run(read_list(base.list), settings, to, kill_midway).result, reference)
         assert not victim.is_running() or victim.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_result_never_replaces_its_inputs(base, run):
+    assert "would replace this input" in run(base, "--overwrite", out="data", code=1)
+
+
+def test_an_interrupted_rerun_still_guards_the_analysis(base, run, cli):
+    folder = run(base).folder
+    cli("compare", folder)
+    (folder / "run.json").unlink()
+    assert "different analysis" in run(base, "--components", 2, code=1)
+    assert run(base).summary("compare")

@@ -17,8 +17,12 @@ from groupica.result import Result
 
 CODE_NAMES = re.compile(
     r"(^|_)(site|scanner|cent(er|re)|batch|cohort|study|group|dx|diagnosis|sex|gender|race|"
-    r"ethnicity|family|condition|handedness)(_?(id|code|no|number))?\d*$"
+    r"ethnicity|family|condition)(_?(id|code|no|number))?\d*$"
 )
+QUANTITY_NAMES = re.compile(
+    r"(^|_)(age|years?|months?|weeks?|days?|hours?|time|score|since|at|in)_"
+)
+MISSING_CODES = (-9999, -999, -99)
 REFERENCE_NAMES = ("control", "controls", "ctrl", "ctl", "con", "hc", "td", "healthy", "placebo")
 FEW_VALUES = 8
 LEAST_PARTICIPANTS = 4
@@ -108,10 +112,19 @@ def _encode(
     numerals = np.mean([bool(re.match(r"[-+<>$\N{MINUS SIGN}]?[.,]?\d", cell)) for cell in cells])
     is_quantity = all(map(is_number, cells)) or (numerals > 0.5 and len(distinct) > FEW_VALUES)
     is_quantity |= np.mean(list(map(is_number, cells))) > 0.5
-    is_code = key in map(plain_name, options.categorical) or bool(CODE_NAMES.search(key))
+    is_whole = all(re.fullmatch(r"-?\d+([.,]0*)?", cell) for cell in cells)
+    is_code = is_whole and CODE_NAMES.search(key) and not QUANTITY_NAMES.search(key)
+    is_code = is_code or key in map(plain_name, options.categorical)
     if key in map(plain_name, options.numeric) or (is_quantity and not is_code):
         values = to_numbers(cells, where)
         levels = np.unique(values)
+        if (codes := np.intersect1d(levels, MISSING_CODES)).size and key not in map(
+            plain_name, options.numeric
+        ):
+            raise InputError(
+                f"{where} holds {codes[0]:g}, which often means missing. Write n/a there, or give "
+                f"--numeric {name} if it is a true value."
+            )
         looks_coded = 2 < len(levels) <= min(FEW_VALUES, len(cells) / 2) and np.all(levels % 1 == 0)
         if looks_coded and key not in map(plain_name, options.numeric):
             notes.append(

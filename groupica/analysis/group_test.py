@@ -76,7 +76,8 @@ def run_test(
     summary = {
         "sentences": [
             f"{len(design.participants)} participants, {len(orders)} permutations, "
-            f"{'t' if model.k == 1 else 'F'} test with {model.df} residual degrees of freedom.",
+            f"{'t' if model.k == 1 else 'F'} test with {model.df} residual degrees of freedom"
+            f"{', and TFCE of the maps' * options.tfce}.",
             f"Significant at p < {ALPHA}, corrected within each family: {'; '.join(sentences)}.",
         ],
         "readings": design.readings,
@@ -167,7 +168,7 @@ def _null_maxima(
 
 def _confounding(result: Result, design: Design, model: LinearModel) -> list[str]:
     """Ways in which the groups differ before any network is looked at."""
-    runs = result.subjects.groupby("participant")[["mean_signal", "mean_fd"]].mean()
+    runs = result.subjects.groupby("participant")[["mean_signal", "mean_fd", "volumes_kept"]].mean()
     runs["defined"] = runs.index.isin(result.contributors)
     runs = runs.loc[design.participants].astype(float).dropna(axis=1)
     warnings = {
@@ -175,6 +176,8 @@ def _confounding(result: Result, design: Design, model: LinearModel) -> list[str
         "maps better, which can pass for an effect: define them on everyone, or on other people.",
         "mean_signal": "The images' mean intensity lines up with the effect, and scales the maps "
         "and amplitudes. Add site or mean_signal to --covariates.",
+        "volumes_kept": "The number of volumes lines up with the effect, and sets how noisy and "
+        "how shrunk the measures are. Add volumes_kept to --covariates.",
         "mean_fd": "Head motion lines up with the effect. Add mean_fd to --covariates.",
     }
     strong = np.abs(model.fit(runs.to_numpy())[1]) > 3

@@ -63,7 +63,9 @@ def band_share(values: np.ndarray, band: np.ndarray) -> np.ndarray:
 
 def write_measures(result: Result, timecourses: list[np.ndarray]) -> None:
     """Write the tidy tables of `measures/`, and the group's means for the report."""
-    trs = result.columns(layout.SUBJECT_TABLE)["tr"].astype(float)
+    runs = result.columns(layout.SUBJECT_TABLE)
+    trs = runs["tr"].astype(float)
+    timecourses = [x * scale for x, scale in zip(timecourses, runs["amplitude_scale"], strict=True)]
     names, frequencies = np.array(result.names, dtype=object), frequency_grid(trs)
     first, second = np.triu_indices(len(names), 1)
     power = np.full((len(trs), len(frequencies), len(names)), np.nan)

@@ -4,13 +4,17 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from groupica.data.tables import Table, is_missing, plain_name, read_lines, split_table
+from groupica.data.tables import (
+    PARTICIPANT_COLUMNS,
+    Table,
+    is_missing,
+    plain_name,
+    read_lines,
+    split_table,
+)
 from groupica.errors import InputError, some
 
-ID_COLUMNS = (
-    "participant_id", "participant", "participantid", "subject_id", "subject", "subjectid",
-    "sub_id", "subid", "sub", "id",
-)  # fmt: skip
+ID_COLUMNS = (*PARTICIPANT_COLUMNS, "id")
 
 
 def read_participants(path: Path) -> Table:

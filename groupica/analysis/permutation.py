@@ -53,6 +53,16 @@ class LinearModel:
         enhance: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
         """(P,) the largest |statistic| under each of `orders` (P, n), after `enhance` if given."""
+        # An order that only swaps like with like repeats the data, whatever rounding makes of it.
+        return np.where(self._repeats(orders), np.inf, self._maxima(y, orders, enhance))
+
+    def _repeats(self, orders: np.ndarray) -> np.ndarray:
+        """(P,) whether each order leaves the effect's and the nuisance's spans as they were."""
+        kept = np.array([np.square(self.basis[:, order] @ self.basis.T) for order in orders])
+        effect, nuisance = kept[:, : self.k, : self.k], kept[:, self.k :, self.k :]
+        return effect.sum(axis=(1, 2)) + nuisance.sum(axis=(1, 2)) > len(self.basis) - 1e-9
+
+    def _maxima(self, y: np.ndarray, orders: np.ndarray, enhance: Callable | None) -> np.ndarray:
         residuals = self.residuals(y)[0]
         # Permuting the design's few rows equals permuting the many residuals back.
         step = 1 if enhance else max(1, ROWS_AT_ONCE // len(self.basis))

@@ -16,6 +16,7 @@ from groupica.ica.distances import distance_from_permutation
 from groupica.ica.matching import match_correlations
 from groupica.pipeline import Member, pcs_per_run, reduce_members, run_weights
 from groupica.result import Findings, Result
+from groupica.settings import MAX_COMPONENTS
 from groupica.workers import Workers
 
 SAME_OPTIMUM = 0.01  # the paper's delta
@@ -36,8 +37,12 @@ def assess(
     obstacle = _obstacle_to_halving(result, people)
     if options.orders and obstacle:
         raise InputError(f"--orders compares halves of the sample, but {obstacle}")
-    if wrong := [order for order in options.orders if not 1 <= order <= min(500, len(z) // 3)]:
-        raise InputError(f"--orders must be between 1 and {min(500, len(z) // 3)}; got {wrong[0]}.")
+    most = min(MAX_COMPONENTS, len(z) // 3, len(result.names) * (people // 2))
+    if wrong := [order for order in options.orders if not 1 <= order <= most]:
+        raise InputError(
+            f"--orders must be between 1 and {most} for this result; got {wrong[0]}. For higher "
+            "orders, run again with more --components."
+        )
     if getattr(backend, "needs_start", True):
         starts = unmix(z, backend, options.starts, False, options.seed, workers).starts
         _add_starts(found, result, starts, workers)
@@ -231,6 +236,11 @@ def _add_orders(
         rows.append((len(r), r.mean(), np.sum(r >= REPRODUCED)))
     table = pd.DataFrame(rows, columns=["order", "mean_correlation", "reproduced"])
     found.tables["orders"] = table = table.groupby("order", as_index=False).mean()
+    if max(options.orders) > len(result.names):
+        found.summary["sentences"].append(
+            f"Orders above {len(result.names)} used only the {result.record['ica']['pcs_per_run']} "
+            "PCs that were saved of each run."
+        )
     # Past the true number, further components are noise and the count stops growing.
     most = table["reproduced"].max()
     order = int(table.loc[table["reproduced"] >= PLATEAU * most, "order"].min())

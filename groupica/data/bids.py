@@ -43,6 +43,15 @@ def find_runs(
         files = _select(folder, files, key, [value for value in wanted if value])
     if len(tasks := {found.get("task", "") for found in files.values()}) > 1:
         raise InputError(f"{folder}: found the tasks {some(sorted(tasks))}. Choose with --task.")
+    people = {f"sub-{label.removeprefix('sub-')}" for label in labels}
+    everyone = people or {path.name for path in folder.glob("sub-*") if path.is_dir()}
+    notes: tuple[str, ...] = ()
+    if lacking := sorted(everyone - {f"sub-{found['sub']}" for found in files.values()}):
+        notes = (f"found no such run for {some(lacking, 30)}",)
+        if people:
+            raise InputError(
+                f"{folder}: {notes[0]}. Check --task and --session, or leave them out."
+            )
     runs: dict[str, Run] = {}
     for path in _in_one_space(folder, files, space):
         name = _run_name(path)
@@ -50,7 +59,9 @@ def find_runs(
             raise InputError(f"{path}: the same run as {runs[name].source}. Remove one of them.")
         masks = path.parent.glob(image_stem(path).replace("preproc_bold", "brain_mask") + ".nii*")
         confounds = find_confounds(path) or path.with_name(f"{name}_desc-confounds_timeseries.tsv")
-        runs[name] = Run(path, name, confounds=confounds, mask=min(masks, default=None))
+        runs[name] = Run(
+            path, name, confounds=confounds, mask=min(masks, default=None), notes=notes
+        )
     return named(list(runs.values()))
 
 

@@ -47,6 +47,11 @@ class Cleaning:
         """The dimensions left in time."""
         return len(self.kept) - self.basis().shape[1] if len(self.kept) else 0
 
+    def amplitude_scale(self, rank: int) -> float:
+        """Makes up for the variance that regressors take by chance, more in a short run."""
+        steps = self.span[1] - self.span[0] - 1
+        return float(np.sqrt((1 - len(self.cosines) / steps) * (len(self.kept) - 1) / rank))
+
     def apply(self, data: np.ndarray) -> np.ndarray:
         """Clean `data` (T kept, V) in place, and return the mean (V,) that it had."""
         mean = data.mean(axis=0)

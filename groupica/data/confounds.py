@@ -104,9 +104,9 @@ def _read(path: Path) -> Table:
 
 
 def _choose(strategy: str, names: list[str], path: Path, settings: Settings) -> list[str]:
-    if strategy == "all":
-        return names
     chosen = ["global_signal"] if settings.global_signal else []
+    if strategy == "all":
+        return list(dict.fromkeys(names + chosen))
     if strategy == "none":
         return chosen
     chosen += [name + expansion for name in MOTION for expansion in EXPANSIONS]

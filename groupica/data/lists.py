@@ -12,14 +12,23 @@ import numpy as np
 
 from groupica.data.reader import EXTENSIONS, natural_order
 from groupica.data.runs import Run, named
-from groupica.data.tables import Table, is_missing, plain_name, read_lines, split_table
+from groupica.data.tables import (
+    PARTICIPANT_COLUMNS,
+    Table,
+    is_missing,
+    plain_name,
+    read_lines,
+    split_table,
+)
 from groupica.errors import InputError
 
 PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "bold", "func")
 COLUMNS = {
     "id": ("id", "run_id"),
-    "participant": ("participant", "participant_id", "subject", "subject_id"),
-    "confounds": ("confounds", "confound", "confounds_file", "confounds_path"),
+    "participant": PARTICIPANT_COLUMNS,
+    "confounds": tuple(
+        f"confound{s}{e}" for s in ("s", "") for e in ("", "_file", "_path", "_tsv")
+    ),
     "tr": ("tr", "t_r", "tr_(s)", "repetition_time", "repetitiontime"),
 }
 QUOTES = "\"'\u201c\u201d\u2018\u2019"
@@ -38,7 +47,7 @@ def read_list(file: str | Path) -> list[Run]:
         runs = [Run(path) for line in lines for path in _expand(line, file.parent)]
     if not runs:
         raise InputError(f"{file}: the list names no runs. Write the path of one on each line.")
-    return named(runs)
+    return named([replace(run, listed_in=file) for run in runs])
 
 
 def as_runs(inputs: Any, confounds: Any = None) -> list[Run]:
@@ -81,7 +90,13 @@ def _from_table(table: Table) -> list[Run]:
     trs = table.numbers(column) if column else np.full(len(table.rows), np.nan)
     if wrong := [tr for tr in trs if tr < 0.01 or tr > 30]:
         raise InputError(f"{table.path}: found a TR of {wrong[0]:g}. Give it in seconds.")
-    runs, folder = [], table.path.parent
+    runs: list[Run] = []
+    folder, known = table.path.parent, {table.find(*names) for names in COLUMNS.values()}
+    notes = tuple(
+        f"the list's column {column!r} was not read; see the column names in docs/inputs.md"
+        for column in table.header
+        if column not in known and re.search(r"subj|partic|confound|regress", column.lower())
+    )
     texts = [cells(COLUMNS[name]) for name in ("id", "participant", "confounds")]
     for row, entry, name, person, confounds, tr in zip(
         table.rows, cells(PATH_COLUMNS), *texts, trs, strict=True
@@ -91,8 +106,13 @@ def _from_table(table: Table) -> list[Run]:
                 f"{table.path}: the row {' '.join(row)!r} has no path. Add or drop it."
             )
         file = _locate(confounds, folder) if confounds else None
-        for path in _expand(entry, folder):
-            runs.append(Run(path, name, person, file, float(tr) if tr > 0 else None))
+        paths = _expand(entry, folder)
+        if file and len(paths) > 1:
+            raise InputError(
+                f"{table.path}: {entry} is several runs with one table of confounds. Split it."
+            )
+        seconds = float(tr) if tr > 0 else None
+        runs += [Run(path, name, person, file, seconds, notes=notes) for path in paths]
     return runs
 
 

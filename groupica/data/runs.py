@@ -1,7 +1,7 @@
 """A run as the user names it, and the rules that give it an id and a participant."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,21 @@ class Run:
     confounds: Path | None = None
     tr: float | None = None
     mask: Path | None = None  # where this run has brain
+    listed_in: Path | None = None
+    notes: tuple[str, ...] = ()  # doubts about how it was listed
 
     @property
     def path(self) -> Path | None:
         name = self.source if isinstance(self.source, str | Path) else self.source.get_filename()
         return Path(name) if name else None
+
+    @property
+    def identity(self) -> Path | int:
+        """Links to one file, and the two halves of a .hdr/.img pair, are one run."""
+        if not self.path:
+            return id(self.source)
+        real = self.path.resolve()
+        return real.with_name(re.sub(r"\.hdr(\.gz)?$", r".img\1", real.name))
 
 
 def entities(name: str) -> dict[str, str]:
@@ -37,8 +47,8 @@ def named(runs: list[Run]) -> list[Run]:
     if not runs:
         raise InputError("No runs were given. Check the list or pattern.")
     paths = [run.path for run in runs]
-    files = Counter(_identity(path) for path in paths if path)
-    if twice := {str(path): 0 for path in paths if path and files[_identity(path)] > 1}:
+    files = Counter(run.identity for run in runs)
+    if twice := {str(run.path or "an image"): 0 for run in runs if files[run.identity] > 1}:
         raise InputError(f"Listed twice: {some(twice)}. List each run once.")
     spaces = {entities(path.name).get("space") for path in paths if path} - {None}
     if len(spaces) > 1:
@@ -53,16 +63,16 @@ def named(runs: list[Run]) -> list[Run]:
             f"Several runs have the id {some(shared)}. Give each its own in an 'id' column; "
             "runs of one person share a 'participant'."
         )
+    people = [r.participant or _participant(name, r) for r, name in zip(runs, ids, strict=True)]
+    homes = defaultdict(set)  # the folders above each sub- label; two sites may both have sub-01
+    for run, person in zip(runs, people, strict=True):
+        if run.path and not run.participant:
+            homes[person].add(Path(str(run.path.absolute()).partition(person)[0] + "_").parent)
+    doubt = "the same sub- label in different folders counts as one person; see 'participant'"
     return [
-        replace(run, id=name, participant=run.participant or _participant(name, run))
-        for run, name in zip(runs, ids, strict=True)
+        replace(r, id=name, participant=who, notes=r.notes + (doubt,) * (len(homes[who]) > 1))
+        for r, name, who in zip(runs, ids, people, strict=True)
     ]
-
-
-def _identity(path: Path) -> Path:
-    """Links to one file, and the two halves of a .hdr/.img pair, are one run."""
-    real = path.resolve()
-    return real.with_name(re.sub(r"\.hdr(\.gz)?$", r".img\1", real.name))
 
 
 def _participant(run_id: str, run: Run) -> str:

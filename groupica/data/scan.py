@@ -1,9 +1,8 @@
 """A run whose header and confounds have been checked, and the reading of its voxels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -45,6 +44,10 @@ class Scan:
         return digest(
             self.series.fingerprint, c.kept, c.confounds, c.cosines, c.span, self.fwhm, mask
         )
+
+    @property
+    def amplitude_scale(self) -> float:
+        return self.cleaning.amplitude_scale(self.rank)
 
     def with_gaps(self, rows: np.ndarray) -> np.ndarray:
         """(T kept, K) in the run's own numbering of volumes, with NaN for those removed."""
@@ -107,7 +110,7 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
     if series.count == 1:
         raise InputError(f"{series.name}: a 3D image, not a time series. Give the 4D run.")
     tr, notes = _repetition_time(run, series, settings)
-    confounds = _confounds(run, series, settings)
+    run, confounds = _confounds(run, series, settings)
     cleaning = Cleaning.plan(confounds, tr, settings)
     moved = confounds.displacement[cleaning.span[0] :]
     mean_fd = float(np.nanmean(moved)) if np.isfinite(moved).any() else np.nan
@@ -121,7 +124,8 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
             f"{series.count} are kept, and cleaning leaves a rank of {rank}. {fewer} less "
             "(--denoise, --scrub-fd), or leave it out."
         )
-    if run.path and not run.confounds and settings.denoise == "auto" and find_confounds(run.path):
+    is_left_alone = settings.denoise == "auto" and confounds.strategy == "none"
+    if is_left_alone and run.path and find_confounds(run.path):
         notes.append("fMRIPrep output that was not denoised; use --bids or --denoise simple")
     fwhm = settings.smoothing_fwhm or None
     return Scan(run, series, tr, cleaning, confounds.strategy, rank, mean_fd, fwhm, tuple(notes))
@@ -144,19 +148,20 @@ def _repetition_time(
     return tr and float(tr), notes
 
 
-def _confounds(run: Run, series: Series, settings: Settings) -> Confounds:
-    needed = (
-        settings.denoise not in ("auto", "none")
-        or settings.global_signal
-        or settings.scrub_fd is not None
-        or settings.max_mean_fd is not None
-    )
-    table: Path | None = run.confounds
-    if needed and not table and not (run.path and (table := find_confounds(run.path))):
-        raise InputError(
-            f"{series.name}: the chosen cleaning needs a confounds table, and none was found. "
-            "Name one in a 'confounds' column of the list."
-        )
-    if not table or (settings.denoise == "none" and not needed and not table.exists()):
-        return Confounds.none(series.count)
-    return read_confounds(table, series.count, settings)
+def _confounds(run: Run, series: Series, settings: Settings) -> tuple[Run, Confounds]:
+    """The run's confounds, and the run with the table that they came from."""
+    limits = settings.scrub_fd, settings.max_mean_fd
+    regresses = settings.denoise not in ("auto", "none") or settings.global_signal
+    needed = regresses or limits != (None, None)
+    if needed and not run.confounds:
+        if not (table := run.path and find_confounds(run.path)):
+            raise InputError(
+                f"{series.name}: the chosen cleaning needs a confounds table, and none was found. "
+                "Name one in a 'confounds' column of the list."
+            )
+        run = replace(run, confounds=table)
+        if settings.denoise == "auto":  # a limit on motion is no request to denoise
+            settings = replace(settings, denoise="none")
+    if run.confounds and (needed or settings.denoise != "none" or run.confounds.exists()):
+        return run, read_confounds(run.confounds, series.count, settings)
+    return replace(run, confounds=None), Confounds.none(series.count)

@@ -1,7 +1,7 @@
 """The runs together: which are usable, and the grid and mask that they share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -31,6 +31,13 @@ class Study:
     notes: list[str]
     run_bytes: int  # the memory that the longest run needs
     cache_keys: list[str]
+
+    def unlike(self, strategies: Iterable[str]) -> list[str]:
+        """A note if these runs are not denoised as those that defined the maps were."""
+        theirs = sorted(set(strategies))
+        odd = [scan.run.id for scan in self.scans if scan.strategy not in theirs]
+        note = f"{some(odd, 3)}: not denoised as the maps' own runs were ({some(theirs)})."
+        return [note] if odd else []
 
 
 def sift(
@@ -157,11 +164,14 @@ def _run_bytes(scans: list[Scan], space: Space, settings: Settings, workers: Wor
 def _run_notes(scans: list[Scan], grid: Grid) -> list[str]:
     alike = defaultdict(list)
     for scan in scans:
-        for note in scan.notes:
+        for note in (*scan.run.notes, *scan.notes):
             alike[note].append(scan.run.id)
         if not scan.series.grid.holds_same_voxels(grid):
             alike[f"resampled to the common grid ({grid})"].append(scan.run.id)
-    notes = [f"{some(sorted(ids), 3)}: {note}." for note, ids in sorted(alike.items())]
+    notes = [
+        f"{'All runs' if len(ids) == len(scans) > 1 else some(sorted(ids), 3)}: {note}."
+        for note, ids in sorted(alike.items())
+    ]
     if len(strategies := Counter(scan.strategy for scan in scans)) > 1:
         counts = some(f"{count} by '{name}'" for name, count in sorted(strategies.items()))
         notes.append(f"The runs were not denoised alike: {counts}.")

@@ -11,8 +11,13 @@ from charset_normalizer import from_bytes
 
 from groupica.errors import InputError, some
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_BYTES = 200_000_000
 MISSING = {"", "n/a", "na", "nan", "#n/a", "null", "."}
+PARTICIPANT_COLUMNS = (
+    "participant_id", "participant", "participantid", "subject_id", "subject", "subjectid",
+    "sub_id", "subid", "sub",
+)  # fmt: skip
 SEPARATORS = ("\t", ";", ",", "|", " ")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -80,9 +85,9 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path}: no such file. Correct the path.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_BYTES:,} bytes for a list or table.")
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"], threshold=10).best()
+    text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=10).best()
     if text is None or "\0" in str(text):
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').")
+        raise InputError(f"{path}: not plain text. Save it as UTF-8 (in Excel, as 'CSV UTF-8').")
     return [line for line in re.split(r"\r\n?|\n", str(text)) if line.strip()]
 
 

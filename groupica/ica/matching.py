@@ -18,7 +18,10 @@ class Matching(NamedTuple):
 
 def assign(cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the cheapest one-to-one pairing (the Hungarian algorithm)."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and workers never match
+    cheapest = cost.argmin(axis=1)
+    if len(set(cheapest.tolist())) == len(cost):  # no conflict to settle, and no slow import
+        return np.arange(len(cost)), cheapest
+    from scipy.optimize import linear_sum_assignment
 
     return linear_sum_assignment(cost)
 

@@ -27,15 +27,11 @@ class Fit:
     searched: bool
 
     def stability(self) -> np.ndarray:
-        """(Q,) the mean of `start_correlations` over converged starts; NaN if there is but one."""
-        converged = [start.converged for start in self.starts]
-        if sum(converged) < 2:
+        """(Q,) each source's mean |r| with its match in the other converged starts, or NaN."""
+        others = sorted((s for s in self.starts if s.converged), key=_merit)[:-1]
+        if not others:
             return np.full(len(self.best.unmixing), np.nan)
-        return self.start_correlations()[converged].mean(axis=0)
-
-    def start_correlations(self) -> np.ndarray:
-        """(starts, Q) |r| between each best source and its match in every start."""
-        return np.array([_agreement(self.best, start) for start in self.starts])
+        return np.mean([_agreement(self.best, start) for start in others], axis=0)
 
 
 def unmix(
@@ -56,15 +52,16 @@ def unmix(
     rng = np.random.default_rng(seed)
     if not getattr(backend, "needs_start", True):
         n_init, search = 1, False
-    count = n_init or int(np.clip(20_000_000 // z.size, 2, DEFAULT_STARTS))
+    count = n_init or int(np.clip(4_000_000 // z.size, 2, DEFAULT_STARTS))
     rotations = list(latin_hypercube_starts(count, z.shape[1], rng))
     starts = list(workers.map(partial(_solve, backend, z), rotations, "Unmixing"))
     best = max(starts, key=_merit)
-    search = count > 1 if search is None else search
-    if search and best.converged:
-        best = _search(z, backend, best, starts, rng, workers)
+    doubtful = (count > 1 if search is None else search) and best.converged
+    settled = _settled(best, starts) if doubtful else best.unmixing
+    if searched := len(best.unmixing) - len(settled) > 1:
+        best = _search(z, backend, best, settled, rng, workers)
     order, signs = canonical_form(_sources(z, best.unmixing))
-    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts, search)
+    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts, searched)
 
 
 def _solve(backend: Backend, z: np.ndarray, start: np.ndarray) -> Solution:
@@ -90,23 +87,27 @@ def _agreement(first: Solution, second: Solution) -> np.ndarray:
     return match_correlations(first.unmixing @ second.unmixing.T).correlation
 
 
+def _settled(best: Solution, starts: list[Solution]) -> np.ndarray:
+    """The rows of `best` on which all starts agree; every row, if half found the same optimum."""
+    if len(starts) < 3:
+        return best.unmixing[:0]
+    agreement = np.array([_agreement(best, start) for start in starts]) > SAME_COMPONENT
+    return best.unmixing[agreement.all(axis=0) | (agreement.all(axis=1).mean() >= 0.5)]
+
+
 def _search(
     z: np.ndarray,
     backend: Backend,
     best: Solution,
-    starts: list[Solution],
+    settled: np.ndarray,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Solution:
     """Restart a few components at a time within their own span, and keep what improves.
 
     Local optima confuse a few nearly Gaussian sources and leave the rest alone, so this is far
-    cheaper than starting afresh. Components on which the starts agree are not restarted.
+    cheaper than starting afresh. The `settled` rows are not restarted.
     """
-    agreement = np.array([_agreement(best, start) for start in starts]) > SAME_COMPONENT
-    if len(starts) > 2 and agreement.all(axis=1).mean() >= 0.5:
-        return best
-    settled = best.unmixing[agreement.all(axis=0) & (len(starts) > 2)]
     # Few samples make for many local optima, and for cheap restarts.
     patience, failures = int(np.clip(25_600 // len(z), 3, 25)), 0
     for _ in range(3 * patience):

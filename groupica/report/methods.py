@@ -3,6 +3,7 @@
 import numpy as np
 
 from groupica import layout
+from groupica.data.images import read_maps
 from groupica.result import Result
 
 REFERENCES = {
@@ -40,7 +41,7 @@ def describe_cleaning(result: Result) -> str:
         text + " (some runs)" * (len(used) > 1) for name, text in STRATEGIES.items() if name in used
     ]
     if settings.high_pass is None and used - {"none", "all"}:
-        terms.append("fMRIPrep's drift cosines")
+        terms.append("any drift cosines in fMRIPrep's table")
     terms += ["the global signal"] * settings.global_signal
     terms += [f"frequencies below {settings.high_pass} Hz"] * bool(settings.high_pass)
     terms += [f"frequencies above {settings.low_pass} Hz"] * bool(settings.low_pass)
@@ -68,7 +69,10 @@ def describe_cleaning(result: Result) -> str:
 def describe_methods(result: Result) -> tuple[str, dict[str, str]]:
     """The paragraph, and the references that it cites."""
     record, settings = result.record, result.settings
-    left_out = f", after {len(record['excluded'])} were excluded" * bool(record["excluded"])
+    grounds = [f"a mean FD over {settings.max_mean_fd} mm"] * (settings.max_mean_fd is not None)
+    grounds += ["unusable data"] * settings.skip_bad
+    left_out = f", after {len(record['excluded'])} were excluded for {' or '.join(grounds)},"
+    left_out *= bool(record["excluded"])
     parts = [
         f"{len(result.ids)} runs of {len(set(result.participants))} participants{left_out} were "
         f"analysed with groupica {record['versions']['groupica']} (after Risk et al., 2014), in a "
@@ -83,7 +87,7 @@ def describe_methods(result: Result) -> tuple[str, dict[str, str]]:
         )
     parts.append(
         "Each run's time courses were estimated by least squares on the group maps"
-        + ", with voxels weighted by the run's noise" * record["noise_weights"]
+        + ", after scaling voxels by the group's mean noise weights" * _is_weighted(result)
         + ", and its maps by regression on those time courses, scaled to unit SD."
     )
     if not settings.paper:
@@ -119,12 +123,16 @@ def _decomposition(result: Result) -> list[str]:
     return [
         f"The fit used {record['fit_voxels']:,} voxels of {size} mm"
         + ", averaged from the input's" * (record["fit_voxels"] != record["voxels"])
-        + ", each divided by its residual SD" * record["noise_weights"]
+        + ", each divided by its residual SD" * _is_weighted(result)
         + f". Each run was reduced to at most {record['ica']['pcs_per_run']} whitened principal "
         f"components and the group to {len(result.names)} (Calhoun et al., 2001), with equal "
         "weight for each participant.",
         f"These were unmixed by {method}, and ordered by decreasing, positive skewness.",
     ]
+
+
+def _is_weighted(result: Result) -> bool:
+    return bool(np.ptp(read_maps(result.folder / layout.WEIGHTS, result.fit_space)))
 
 
 def _threshold(rule: object) -> str:
