@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import DATA, ONE_THREAD, WORK, fresh_run, main_cohort, median_run, process, table
+from nilearn.image import index_img
 from nilearn.masking import apply_mask
 
 from groupica import load
@@ -62,7 +63,10 @@ def accuracy():
     studies.append(("12 weak networks, 12 subjects", main_cohort(2, "weak", **weak), 12))
     if DATA:
         real = main_cohort(3, "real", maps=DATA / "abide-melodic-maps/maps_3mm.nii.gz")
-        studies.append(("32 real MELODIC maps", real, 32))
+        studies.append(("all 32 real MELODIC maps", real, 32))
+        chosen = pd.read_csv(DATA / "abide-melodic-maps/networks.tsv", sep="\t")["component"] - 1
+        index_img(DATA / "abide-melodic-maps/maps_3mm.nii.gz", chosen).to_filename(WORK / "14.nii")
+        studies.append(("their 14 networks", main_cohort(4, "14", maps=WORK / "14.nii"), 14))
     rows = []
     for name, listing, components in studies:
         fresh_run(listing, "--components", components)

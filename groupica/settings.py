@@ -1,6 +1,7 @@
 """Every option and its default, declared once for the command line and the estimators."""
 
 import math
+import secrets
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -79,7 +80,9 @@ class Settings(MethodSettings):
     atlas_labels: Any = option(None, str, "The atlas's table of numbers and names.")
     denoise: str = option("auto", str, f"Confounds to remove: {', '.join(DENOISING)}.")
     global_signal: bool = option(False, bool, "Remove fMRIPrep's global signal too.")
-    dummy_volumes: int = option(0, int, "Volumes to drop from the start of each run.", least=0)
+    dummy_volumes: int | None = option(
+        None, int, "First volumes to drop. [default: those that are too bright]", least=0
+    )
     high_pass: float | None = option(
         None, float, "Remove frequencies below this, Hz.", least=0, most=5
     )
@@ -113,6 +116,7 @@ class Settings(MethodSettings):
         return replace(
             self,
             mask=word(self.mask) if word(self.mask) in MASK_WORDS else self.mask,
+            random_state=secrets.randbits(31) if self.random_state is None else self.random_state,
             preset=word(self.preset),
             denoise=word(self.denoise),
             voxel_size=_voxel_size(word(self.voxel_size)),

@@ -136,7 +136,7 @@ def design_of(result, tmp_path, text, effect="group", encoding="utf-8", **option
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", " "),
         CLEAN.replace("participant_id,group,age", " Participant ID , Group,AGE ").replace(
-            "patient", "Patient", 1
+            "patient", "Patient.", 1
         ),
         "Study one, participants,,\n,,,\n" + CLEAN + ",,,\n",
         "\n".join([CLEAN.split()[0], *CLEAN.split()[:0:-1], "sub-99,control,N/A,1"]),

@@ -6,8 +6,6 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from fsl.data import fixlabels, melodicanalysis
-from fsl.data.melodicimage import MelodicImage
 from nilearn import datasets
 from sklearn.utils import Bunch
 
@@ -86,10 +84,12 @@ def test_figures(demo, reference, base):
 
 
 def test_fslpy_opens_the_export(demo, cli, tmp_path):
+    fixlabels = pytest.importorskip("fsl.data.fixlabels")
+    melodicanalysis = pytest.importorskip("fsl.data.melodicanalysis")
     result = load(shutil.copytree(demo.folder, tmp_path / "out"))
     assert "fsleyes" in cli("export", result.folder, "--to", "fsl")
     folder = result.folder / "fsl/groupica.ica"
-    image = MelodicImage(str(folder))
+    image = pytest.importorskip("fsl.data.melodicimage").MelodicImage(str(folder))
     courses = np.vstack([result.timecourses(name) for name in result.ids])
     np.testing.assert_array_equal(image.data, result.components_img.get_fdata())
     np.testing.assert_allclose(image.getComponentTimeSeries(3), courses[:, 3])
@@ -113,7 +113,12 @@ def test_fslpy_opens_the_export(demo, cli, tmp_path):
 def test_the_tr_stub_sets_fslpys_tr(base, run, cli):
     folder = run(base).folder
     cli("export", folder, "--to", "fsl", "--tr-stub")
-    assert MelodicImage(str(folder / "fsl/groupica.ica")).tr == 2
+    assert (
+        pytest.importorskip("fsl.data.melodicimage")
+        .MelodicImage(str(folder / "fsl/groupica.ica"))
+        .tr
+        == 2
+    )
 
 
 def test_ftmix_equals_melodics(data):

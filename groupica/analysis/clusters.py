@@ -48,7 +48,9 @@ def tfce(neighbours: np.ndarray, statistic: np.ndarray) -> np.ndarray:
         )
         if active > old:
             cluster[old:active] = np.arange(count, count + active - old)
-            merged = _components(cluster[first[new]], cluster[second[new]], count + active - old)
+            merged = _components(
+                cluster[first[new]], cluster[second[new]], int(count + active - old)
+            )
             extent = np.bincount(merged, np.r_[extent, np.ones(active - old)])
             cluster[:active], count = merged[cluster[:active]], len(extent)
         weight = heights[k] ** 2 * (heights[k] - heights[k - 1])

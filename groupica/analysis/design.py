@@ -1,6 +1,7 @@
 """From named columns to the matrices of a linear model, saying how each was read."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,7 +67,7 @@ def build_design(result: Result, path: Path, effect: str, options: GroupTestOpti
         readings.append(reading)
     _check_rank(terms, len(people))
     matrices = [np.column_stack(list(term.values())) for term in terms.values()]
-    labels = [cells[options.blocks][p].casefold() if options.blocks else "" for p in people]
+    labels = [_level(cells[options.blocks][p]) if options.blocks else "" for p in people]
     blocks = np.unique(labels, return_inverse=True)[1]
     if options.blocks:
         readings.append(f"Permuted within the {blocks.max() + 1} levels of {options.blocks}.")
@@ -106,7 +107,7 @@ def _encode(
 ) -> tuple[dict[str, np.ndarray], str]:
     """A column's regressors by name, and a sentence on how it was read."""
     key = plain_name(name)
-    distinct = {cell.casefold() for cell in cells}
+    distinct = {_level(cell) for cell in cells}
     if len(distinct) < 2:
         raise InputError(f"{where} is {cells[0]!r} for everyone, so it explains nothing. Drop it.")
     numerals = np.mean([bool(re.match(r"[-+<>$\N{MINUS SIGN}]?[.,]?\d", cell)) for cell in cells])
@@ -131,13 +132,20 @@ def _encode(
                 f"{name} was read as a quantity. If it holds codes, add --categorical {name}."
             )
         return {name: values}, f"{name}: a number, from {levels[0]:g} to {levels[-1]:g}."
-    spelling = {cell.casefold(): cell for cell in sorted(cells)}
+    spelling = {_level(cell): cell for cell in sorted(cells)}
     names = sorted(distinct, key=lambda level: (level not in REFERENCE_NAMES, level))
-    folded = np.array([cell.casefold() for cell in cells])
+    folded = np.array([_level(cell) for cell in cells])
     counts = some((f"{spelling[level]} ({np.sum(folded == level)})" for level in names), 20)
+    if alone := [repr(spelling[level]) for level in names if np.sum(folded == level) == 1]:
+        notes.append(f"Only one participant has the {name} {some(alone)}. Check the spelling.")
     columns = {f"{name}: {spelling[level]}": (folded == level).astype(float) for level in names[1:]}
     contrast = f"; differences are from {spelling[names[0]]}"
     return columns, f"{name}: categories {counts}{contrast}."
+
+
+def _level(cell: str) -> str:
+    """One spelling for what was typed with other case, spacing, accents' coding or a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().rstrip(".").split())
 
 
 def _check_rank(terms: dict[str, dict[str, np.ndarray]], count: int) -> None:

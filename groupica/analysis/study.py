@@ -113,7 +113,7 @@ def _optima(curves: pd.DataFrame) -> pd.DataFrame:
 def _simulation(starts: int, seed: int, task: tuple[str, int, int]) -> pd.DataFrame:
     kind, size, number = task
     rng = np.random.default_rng([seed, size, number, kind == "mixed"])
-    laws = list(rng.choice(list(LAWS), size)) if kind == "mixed" else [kind] * size
+    laws = rng.choice(list(LAWS), size).tolist() if kind == "mixed" else [kind] * size
     z, truth = mixed_problem(laws, SAMPLES, rng)
     found = {name: ica.unmix(z, b, starts, False, rng).starts for name, b in METHODS.items()}
     found[DEFAULT] = [ica.unmix(z, ica.ProDenICA(), seed=rng).best]

@@ -162,8 +162,8 @@ def _show_plan(runs: list["Run"], settings: Settings) -> None:
     say(
         f"\n{len(study.scans)} runs on {study.space.grid}.",
         f"Mask: {len(study.space):,} voxels, {plan.fit_voxels:,} in the fit.",
-        f"Memory: about {plan.memory / 1e9:.2f} GB. Disk: about {plan.disk / 1e9:.2f} GB, and up "
-        f"to {plan.passing_disk / 1e9:.2f} GB more while it runs. Nothing was written.",
+        f"Memory: about {plan.memory / 1e6:,.0f} MB. Disk: about {plan.disk / 1e6:,.0f} MB, and up "
+        f"to {plan.passing_disk / 1e6:,.0f} MB more while it runs. Nothing was written.",
     )
 
 

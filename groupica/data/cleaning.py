@@ -20,7 +20,7 @@ class Cleaning:
     @classmethod
     def plan(cls, confounds: Confounds, tr: float | None, settings: Settings) -> "Cleaning":
         count = len(confounds.unsteady)
-        steady = ~confounds.unsteady & (np.arange(count) >= settings.dummy_volumes)
+        steady = ~confounds.unsteady & (np.arange(count) >= (settings.dummy_volumes or 0))
         first = int(steady.argmax())
         orders = np.arange(1, count - first)
         removed = np.zeros(len(orders), dtype=bool)

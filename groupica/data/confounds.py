@@ -77,7 +77,7 @@ def read_confounds(path: Path, count: int, settings: Settings) -> Confounds:
     # A derivative has no first value.
     regressors[0] = np.where(np.isnan(regressors[0]), regressors[min(1, count - 1)], regressors[0])
     unsteady = columns(flags).sum(axis=1) > 0
-    used = ~(unsteady | scrubbed) & (np.arange(count) >= settings.dummy_volumes)
+    used = ~(unsteady | scrubbed) & (np.arange(count) >= (settings.dummy_volumes or 0))
     for row, column in np.argwhere(~np.isfinite(regressors) & used[:, None])[:1]:
         raise InputError(f"{path}: {chosen[column]} has no value for volume {row + 1}. Fill it in.")
     return Confounds(strategy, regressors, unsteady, scrubbed, displacement)

@@ -19,6 +19,7 @@ from groupica.files import stamp
 from groupica.settings import Settings
 
 GLANCE_VOLUMES = 4
+SETTLING_VOLUMES, TOO_BRIGHT = 5, 1.03
 
 
 class Excluded(InputError):
@@ -110,7 +111,13 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
     if series.count == 1:
         raise InputError(f"{series.name}: a 3D image, not a time series. Give the 4D run.")
     tr, notes = _repetition_time(run, series, settings)
+    if is_automatic := settings.dummy_volumes is None:
+        settings = replace(settings, dummy_volumes=_count_bright_volumes(series))
     run, confounds = _confounds(run, series, settings)
+    if (bright := is_automatic and settings.dummy_volumes) and not confounds.unsteady[
+        :bright
+    ].all():
+        notes.append(f"dropped the first {bright} volumes as too bright; see --dummy-volumes")
     cleaning = Cleaning.plan(confounds, tr, settings)
     moved = confounds.displacement[cleaning.span[0] :]
     mean_fd = float(np.nanmean(moved)) if np.isfinite(moved).any() else np.nan
@@ -129,6 +136,16 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
         notes.append("fMRIPrep output that was not denoised; use --bids or --denoise simple")
     fwhm = settings.smoothing_fwhm or None
     return Scan(run, series, tr, cleaning, confounds.strategy, rank, mean_fd, fwhm, tuple(notes))
+
+
+def _count_bright_volumes(series: Series) -> int:
+    """How many first volumes were taken before the magnetisation settled."""
+    first = islice(series.volumes(), SETTLING_VOLUMES + GLANCE_VOLUMES)
+    levels = np.array([v.sum(where=np.isfinite(v), dtype=float) for v in first])
+    settled = levels[-GLANCE_VOLUMES:]
+    if np.ptp(settled) >= 0.01 * settled.min():  # no steady baseline to compare with
+        return 0
+    return int(np.argmin(levels > TOO_BRIGHT * settled.max()))
 
 
 def _repetition_time(

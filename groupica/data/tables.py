@@ -99,14 +99,14 @@ def split_table(
         (separator != " " and len(cells) > 1, sum(map(bool, cells)), -number, separator, cells)
         for number, line in enumerate(lines[:30])
         for separator in SEPARATORS
-        for cells in _split([line], separator)
+        for cells in _split(path, [line], separator)
         if is_header(cells) and not line.startswith("# ")
     ]
     if not candidates:
         return None
     *_, number, separator, header = max(candidates, key=lambda candidate: candidate[:3])
-    body = [line for line in lines[1 - number :] if not re.match(r"\s*#(?!N/A)", line)]
-    rows = [row for row in _split(body, separator) if any(row) and row != header]
+    body = [line for line in lines[1 - number :] if not re.match(r"\s*#(?!N/A|[A-Z/0]+[!?])", line)]
+    rows = [row for row in _split(path, body, separator) if any(row) and row != header]
     for row in rows:
         if any(row[len(header) :]):
             raise InputError(
@@ -116,8 +116,11 @@ def split_table(
     return Table(path, header, [row + [""] * (len(header) - len(row)) for row in rows])
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(path: Path, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = map(str.strip, lines)
-    for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+            yield [cell.strip() for cell in row]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a table ({error}). Look for a quote left open.") from error

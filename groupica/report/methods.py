@@ -53,6 +53,7 @@ def describe_cleaning(result: Result) -> str:
     if removed := int(np.sum(table["volumes"] - table["volumes_kept"])):
         limit = 0.5 if settings.scrub_fd is None and "scrubbing" in used else settings.scrub_fd
         rules = [f"the first {settings.dummy_volumes} of each run"] * bool(settings.dummy_volumes)
+        rules += ["any first volumes over 3% too bright"] * (settings.dummy_volumes is None)
         rules += ["any flagged as non-steady-state"] * any(table["confounds"])
         rules += [f"FD over {limit} mm"] * (limit is not None)
         rules += ["standardised DVARS over 1.5, and stretches under 5 volumes"] * (
