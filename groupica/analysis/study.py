@@ -119,7 +119,7 @@ def _simulation(starts: int, seed: int, task: tuple[str, int, int]) -> pd.DataFr
     found[DEFAULT] = [ica.unmix(z, ica.ProDenICA(), seed=rng).best]
     rows = []
     for name, solutions in found.items():
-        best = max(solutions, key=lambda s: (s.converged, s.objective))
+        best = max(solutions, key=ica.Solution.merit)
         rows += [
             (
                 kind,

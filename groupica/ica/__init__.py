@@ -8,12 +8,12 @@ from groupica.ica.backends import make_backend
 from groupica.ica.density import Densities, fit_densities
 from groupica.ica.distances import amari, matched_frobenius, minimum_distance
 from groupica.ica.fastica import FastICA
+from groupica.ica.fit import Fit, unmix
 from groupica.ica.infomax import Infomax
 from groupica.ica.jade import JADE
 from groupica.ica.matching import canonical_form, correlate, match
 from groupica.ica.measures import entropy, kurtosis, mutual_information, negentropy, skewness
 from groupica.ica.prodenica import ProDenICA
-from groupica.ica.search import Fit, unmix
 from groupica.ica.solution import Backend, Solution
 from groupica.ica.starts import givens, latin_hypercube_starts, random_rotation
 from groupica.ica.whitening import whiten

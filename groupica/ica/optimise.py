@@ -29,8 +29,8 @@ class Slope(NamedTuple):
 
 
 def polar(matrix: np.ndarray) -> np.ndarray:
-    """The nearest orthogonal matrix."""
-    left, _, right = np.linalg.svd(matrix)
+    """The nearest matrix with orthonormal rows."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
     return left @ right
 
 

@@ -13,7 +13,9 @@ from groupica.ica.sample import Sample
 from groupica.ica.solution import Solution
 
 PLAIN_ITERATIONS = 25
-PLAIN_DF = 4  # smoother densities have fewer local optima, so the first strides use them
+# Among many sources, the first strides use smoother densities, which have fewer local optima.
+# Among few, that would only hide the sources that are known by their several modes.
+PLAIN_DF, MANY_SOURCES = 4, 14
 CURVATURE_FLOOR = 0.02
 
 
@@ -42,7 +44,7 @@ class ProDenICA:
             budget = min(PLAIN_ITERATIONS, self.max_iter - 1)
             part = model.sample.thinned()
             smooth = model if part is model.sample else _Model(part, self.df)
-            smooth.df = min(self.df, PLAIN_DF)
+            smooth.df = min(self.df, PLAIN_DF) if len(w) >= MANY_SOURCES else self.df
             w, plain, _ = optimise.fixed_point(smooth.update, w, budget, 0.02)
             model.df = self.df
         else:  # an earlier solution, to be refined

@@ -1,146 +1,97 @@
-"""Looking for the global optimum: many starts, then restarts of the doubtful components."""
+"""Escaping local optima.
 
-from dataclasses import dataclass, replace
+They confuse a few nearly Gaussian sources and leave the rest alone. So each round restarts some of
+those within their own span, and then pools the best sources that any attempt has found.
+"""
+
 from functools import partial
 
 import numpy as np
 
-from groupica.errors import InputError
 from groupica.ica.density import fit_densities
-from groupica.ica.matching import canonical_form, match_correlations
-from groupica.ica.optimise import unit_rows
-from groupica.ica.solution import Backend, Solution
-from groupica.ica.starts import latin_hypercube_starts, random_rotation
-from groupica.workers import Workers, open_workers
+from groupica.ica.optimise import polar
+from groupica.ica.solution import Backend, Solution, solve_checked, sources_of
+from groupica.ica.starts import random_rotation
+from groupica.workers import Workers
 
-DEFAULT_STARTS = 8
-SEARCH_WIDTH = 4  # restarts tried side by side; fixed, so that results ignore the worker count
-SAME_COMPONENT = 0.99  # |r| at which two estimates count as one
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The best solution, in canonical form, and where each independent start ended."""
-
-    best: Solution
-    starts: list[Solution]
-    searched: bool
-
-    def stability(self) -> np.ndarray:
-        """(Q,) each source's mean |r| with its match in the other converged starts, or NaN."""
-        others = sorted((s for s in self.starts if s.converged), key=_merit)[:-1]
-        if not others:
-            return np.full(len(self.best.unmixing), np.nan)
-        return np.mean([_agreement(self.best, start) for start in others], axis=0)
+WIDTH = 4  # restarts in a round; fixed, so that results do not depend on the number of workers
+RESTART_SIZES = (4, 14)
+SAME, RELATED = 0.99, 0.9  # |r| at which two sources are one, and at which one adds nothing new
+LEAST_ADVANTAGE = 0.003  # nats, for a new source to displace a present one
+LEAST_NOVELTY = 0.85  # the length of a row outside the span of those already chosen
 
 
-def unmix(
-    z: np.ndarray,
-    backend: Backend,
-    n_init: int | None = None,
-    search: bool | None = None,
-    seed: int | np.random.Generator | None = 0,
-    workers: Workers | None = None,
-) -> Fit:
-    """Unmix white `z` (V, Q) from latin hypercube starts, and keep the best objective.
-
-    A converged start beats any other. `search` is on unless a single start is asked for.
-    """
-    if workers is None:
-        with open_workers(1) as alone:
-            return unmix(z, backend, n_init, search, seed, alone)
-    rng = np.random.default_rng(seed)
-    if not getattr(backend, "needs_start", True):
-        n_init, search = 1, False
-    count = n_init or int(np.clip(4_000_000 // z.size, 2, DEFAULT_STARTS))
-    rotations = list(latin_hypercube_starts(count, z.shape[1], rng))
-    starts = list(workers.map(partial(_solve, backend, z), rotations, "Unmixing"))
-    best = max(starts, key=_merit)
-    doubtful = (count > 1 if search is None else search) and best.converged
-    settled = _settled(best, starts) if doubtful else best.unmixing
-    if searched := len(best.unmixing) - len(settled) > 1:
-        best = _search(z, backend, best, settled, rng, workers)
-    order, signs = canonical_form(_sources(z, best.unmixing))
-    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts, searched)
-
-
-def _solve(backend: Backend, z: np.ndarray, start: np.ndarray) -> Solution:
-    """Call a backend, which may be anyone's, and hold it to the contract."""
-    found = backend.solve(z, start)
-    w = np.asarray(found.unmixing, dtype=float)
-    if w.shape != start.shape or not np.isfinite(w).all() or not np.isfinite(found.objective):
-        raise InputError(f"{backend!r} must return a finite objective and {start.shape} matrix.")
-    if np.linalg.matrix_rank(w) < len(w):
-        raise InputError(f"{backend!r} returned a singular unmixing matrix.")
-    return Solution(unit_rows(w), float(found.objective), found.iterations, bool(found.converged))
-
-
-def _merit(solution: Solution) -> tuple[bool, float]:
-    return solution.converged, solution.objective
-
-
-def _sources(z: np.ndarray, w: np.ndarray) -> np.ndarray:
-    return (w.astype(z.dtype) @ z.T).T
-
-
-def _agreement(first: Solution, second: Solution) -> np.ndarray:
-    return match_correlations(first.unmixing @ second.unmixing.T).correlation
-
-
-def _settled(best: Solution, starts: list[Solution]) -> np.ndarray:
+def settled_rows(best: Solution, starts: list[Solution]) -> np.ndarray:
     """The rows of `best` on which all starts agree; every row, if half found the same optimum."""
     if len(starts) < 3:
         return best.unmixing[:0]
-    agreement = np.array([_agreement(best, start) for start in starts]) > SAME_COMPONENT
-    return best.unmixing[agreement.all(axis=0) | (agreement.all(axis=1).mean() >= 0.5)]
+    agrees = np.array([best.agreement(start) for start in starts]) > SAME
+    return best.unmixing[agrees.all(axis=0) | (agrees.all(axis=1).mean() >= 0.5)]
 
 
-def _search(
+def search_from(
     z: np.ndarray,
     backend: Backend,
     best: Solution,
-    settled: np.ndarray,
+    starts: list[Solution],
     rng: np.random.Generator,
     workers: Workers,
 ) -> Solution:
-    """Restart a few components at a time within their own span, and keep what improves.
-
-    Local optima confuse a few nearly Gaussian sources and leave the rest alone, so this is far
-    cheaper than starting afresh. The `settled` rows are not restarted.
-    """
+    """A solution at least as good as `best`, by the backend's own objective."""
     # Few samples make for many local optima, and for cheap restarts.
-    patience, failures = int(np.clip(25_600 // len(z), 3, 25)), 0
-    for _ in range(3 * patience):
-        open_rows = np.abs(best.unmixing @ settled.T).max(axis=1, initial=0) < SAME_COMPONENT
-        ranked = np.argsort(-fit_densities(_sources(z, best.unmixing)).entropy)
-        ranked = ranked[open_rows[ranked]]
-        if len(ranked) < 2:
+    patience, failures = min(max(10_240 // len(z), 2), 10), 0
+    settled, attempts = settled_rows(best, starts), [start.unmixing for start in starts]
+    for _ in range(2 * patience):
+        w = best.unmixing
+        entropy = _entropy(z, w)
+        ranked = np.argsort(-entropy)
+        ranked = ranked[np.abs(w[ranked] @ settled.T).max(axis=1, initial=0) < SAME]
+        if len(ranked) < 2 or failures >= min(patience, len(ranked)):
             break
-        seeds = rng.spawn(SEARCH_WIDTH)
-        tried = workers.map(partial(_restart, z, backend, best.unmixing, ranked), seeds)
-        gain, candidate = max(tried, key=lambda trial: trial[0])
-        failures += 1
-        if gain > 0:
-            polished = _solve(backend, z, candidate)
-            if _merit(polished) > _merit(best) and _agreement(best, polished).min() < 0.999:
-                best, failures = polished, 0
-        if failures >= min(patience, 2 * len(ranked)):
-            break
+        tried = list(workers.map(partial(_restart, z, backend, w, ranked), rng.spawn(WIDTH)))
+        gain, restarted = max(tried, key=lambda trial: trial[0])
+        candidates = _pool(z, w, entropy, np.vstack(attempts + [matrix for _, matrix in tried]))
+        candidates += [restarted] if gain > 0 else []
+        attempts, failures = [], failures + 1
+        for found in workers.map(partial(solve_checked, backend, z), candidates):
+            if found.merit() > best.merit() and best.agreement(found).min() < 0.999:
+                best, failures = found, 0
     return best
+
+
+def _entropy(z: np.ndarray, w: np.ndarray) -> np.ndarray:
+    return fit_densities(sources_of(z, w)).entropy
 
 
 def _restart(
     z: np.ndarray, backend: Backend, w: np.ndarray, ranked: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, np.ndarray]:
     """The gain from restarting some of the first `ranked` rows of `w`, and the matrix reached."""
-    count = min(len(ranked), int(rng.integers(4, 10)))
-    rows = rng.choice(ranked[: count + rng.integers(0, 2)], count, replace=False)
-    left, _, right = np.linalg.svd(w[rows], full_matrices=False)
-    basis = left @ right
-    part = _sources(z, basis)
-    current = _solve(backend, part, w[rows] @ basis.T)
-    fresh = _solve(backend, part, random_rotation(count, rng))
-    candidate = w.copy()
-    candidate[rows] = fresh.unmixing @ basis
-    is_new = _agreement(current, fresh).min() < SAME_COMPONENT
-    return (fresh.objective - current.objective) * is_new, candidate
+    count = min(len(ranked), int(rng.integers(*RESTART_SIZES)))
+    rows = rng.choice(ranked[: count + rng.integers(2)], count, replace=False)
+    basis = polar(w[rows])
+    part = sources_of(z, basis)
+    current = solve_checked(backend, part, w[rows] @ basis.T)
+    fresh = solve_checked(backend, part, random_rotation(count, rng))
+    reached = w.copy()
+    reached[rows] = fresh.unmixing @ basis
+    is_new = current.agreement(fresh).min() < SAME
+    return (fresh.objective - current.objective) * is_new, reached
+
+
+def _pool(z: np.ndarray, w: np.ndarray, entropy: np.ndarray, found: np.ndarray) -> list[np.ndarray]:
+    """A matrix of the least Gaussian rows of `w` and `found`, or none if that is `w` again."""
+    found = found[np.abs(found @ w.T).max(axis=1) < RELATED]
+    if not len(found):
+        return []
+    order = np.argsort(np.r_[entropy, _entropy(z, found) + LEAST_ADVANTAGE])
+    rows = np.vstack([w, found])[order]
+    outside, chosen, uses_found = rows.copy(), [], False
+    for _ in w:
+        novelty = np.linalg.norm(outside, axis=1)
+        k = np.argmax(novelty >= min(LEAST_NOVELTY, novelty.max()))
+        direction = outside[k] / novelty[k]
+        chosen.append(rows[k] if novelty[k] >= LEAST_NOVELTY else direction)
+        uses_found |= order[k] >= len(w)
+        outside -= np.outer(outside @ direction, direction)
+    return [np.array(chosen)] if uses_found else []

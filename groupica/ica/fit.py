@@ -1,0 +1,61 @@
+"""A whole fit: many starts, the search from the best of them, and the canonical form."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from groupica.ica.matching import canonical_form
+from groupica.ica.search import search_from, settled_rows
+from groupica.ica.solution import Backend, Solution, solve_checked, sources_of
+from groupica.ica.starts import latin_hypercube_starts
+from groupica.workers import Workers, open_workers
+
+MOST_STARTS, FEWEST_STARTS = 8, 2
+START_BUDGET = 4_000_000  # values of z, over all starts
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The best solution, in canonical form, and where each independent start ended."""
+
+    best: Solution
+    starts: list[Solution]
+    searched: bool
+
+    def stability(self) -> np.ndarray:
+        """(Q,) each source's mean |r| with its match in the other converged starts, or NaN."""
+        others = sorted((s for s in self.starts if s.converged), key=Solution.merit)[:-1]
+        if not others:
+            return np.full(len(self.best.unmixing), np.nan)
+        return np.mean([self.best.agreement(start) for start in others], axis=0)
+
+
+def unmix(
+    z: np.ndarray,
+    backend: Backend,
+    n_init: int | None = None,
+    search: bool | None = None,
+    seed: int | np.random.Generator | None = 0,
+    workers: Workers | None = None,
+) -> Fit:
+    """Unmix white `z` (V, Q) from latin hypercube starts, and keep the best objective.
+
+    `search` is on unless a single start is asked for.
+    """
+    if workers is None:
+        with open_workers(1) as alone:
+            return unmix(z, backend, n_init, search, seed, alone)
+    rng = np.random.default_rng(seed)
+    if not getattr(backend, "needs_start", True):
+        n_init, search = 1, False
+    count = n_init or min(max(START_BUDGET // z.size, FEWEST_STARTS), MOST_STARTS)
+    rotations = list(latin_hypercube_starts(count, z.shape[1], rng))
+    starts = list(workers.map(partial(solve_checked, backend, z), rotations, "Unmixing"))
+    best = max(starts, key=Solution.merit)
+    may_search = (count > 1 if search is None else search) and best.converged
+    searched = may_search and z.shape[1] - len(settled_rows(best, starts)) > 1
+    if searched:
+        best = search_from(z, backend, best, starts, rng, workers)
+    order, signs = canonical_form(sources_of(z, best.unmixing))
+    return Fit(replace(best, unmixing=best.unmixing[order] * signs[:, None]), starts, searched)
