@@ -1,11 +1,12 @@
 """The commands that follow a run, and the group test beside nilearn's."""
 
 import shutil
-import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import DATA, ONE_THREAD, WORK, cohort, fresh_run, groupica, main_cohort, process, table
+from harness import DATA, WORK, cohort, fresh_run, groupica, main_cohort, table, timed
+from nilearn.mass_univariate import permuted_ols
 from scale import copies
 from scipy import ndimage, stats
 
@@ -15,7 +16,6 @@ from groupica.analysis.permutation import LinearModel, corrected_p, draw_orders
 from groupica.data.space import Grid, Space
 
 OUT = WORK / "result"
-PEER_PERMUTATIONS = (10, 50)
 
 
 def commands():
@@ -64,20 +64,9 @@ def permutations():
     words = ["test", OUT, "--design", design, "--effect", "group"]
     for covariates in ("", "abcd"):
         ours = groupica(*words, *(["--covariates", *covariates] if covariates else []))
-        few, more = (
-            process(__file__, design, covariates, n, env=ONE_THREAD) for n in PEER_PERMUTATIONS
-        )
-        theirs = few.seconds + (more.seconds - few.seconds) * (
-            5000 - PEER_PERMUTATIONS[0]
-        ) / np.ptp(PEER_PERMUTATIONS)
-        rows.append(
-            [
-                f"{len(covariates)} covariates",
-                ours,
-                f"{theirs:,.0f} s, {more.megabytes:,.0f} MB",
-                f"{theirs / ours.seconds:.0f}x",
-            ]
-        )
+        theirs = nilearn_seconds(pd.DataFrame(columns), list(covariates))
+        speed = f"{theirs / ours.seconds:.0f}x"
+        rows.append([f"{len(covariates)} covariates", ours, f"{theirs:,.0f} s", speed])
     rows.append(
         ["`--tfce`, one component", groupica(*words, "--tfce", "--components", "IC01"), "", ""]
     )
@@ -92,15 +81,14 @@ def permutations():
     )
 
 
-def nilearn_test(design, covariates, count):
-    from nilearn.mass_univariate import permuted_ols
-
-    result, columns = load(OUT), pd.read_csv(design, sep="\t")
-    y = np.array([result.read(f"subjects/{name}_maps.nii.gz").ravel() for name in result.ids])
-    nuisance = columns[list(covariates)].to_numpy() if covariates else None
-    permuted_ols(
-        columns[["group"]].to_numpy(float), y, nuisance, n_perm=int(count), n_jobs=2, verbose=0
-    )
+def nilearn_seconds(design, covariates):
+    """The time of 5,000 permutations of one component, times the number of components."""
+    result = load(OUT)
+    y = np.array([result.read(f"subjects/{name}_maps.nii.gz")[0] for name in result.ids])
+    nuisance = design[covariates].to_numpy() if covariates else None
+    test = partial(permuted_ols, design[["group"]].to_numpy(float), y, nuisance, n_jobs=2)
+    test(n_perm=100)  # starts its workers
+    return len(result.names) * timed(lambda: test(n_perm=5000), 1)[0]
 
 
 def error_rate(datasets=1000):
@@ -122,7 +110,7 @@ def error_rate(datasets=1000):
     for name, patients, tie, blocked, enhanced in designs:
         group, site = (np.arange(30) < patients)[:, None] * 1.0, np.arange(30) % 2 * blocked
         enhance = (lambda t: tfce(neighbours, t)) if enhanced else None
-        count, errors = datasets // (2 if enhanced else 1), 0
+        count, errors = datasets * (2 if enhanced else 1), 0
         for _ in range(count):
             age = tie * group + rng.standard_normal((30, 1))
             y = ndimage.gaussian_filter(rng.standard_normal((30, 6, 6, 18)), (0, 1, 1, 1)).reshape(
@@ -140,7 +128,5 @@ def error_rate(datasets=1000):
     )
 
 
-if __name__ == "__main__" and sys.argv[1:]:
-    nilearn_test(*sys.argv[1:])
-elif __name__ == "__main__":
+if __name__ == "__main__":
     print(commands(), permutations(), error_rate(), sep="\n")

@@ -1,12 +1,13 @@
 """A run whose header and confounds have been checked, and the reading of its voxels."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from groupica.cache import digest
+from groupica.cache import Cache, cache_key, digest
 from groupica.data.bids import find_confounds
 from groupica.data.cleaning import Cleaning
 from groupica.data.confounds import Confounds, read_confounds, read_sidecar
@@ -105,14 +106,16 @@ class Scan:
         return data
 
 
-def inspect_run(settings: Settings, run: Run) -> Scan:
-    """Check all that can be known without reading voxels."""
+def inspect_run(settings: Settings, cache: Cache | None, run: Run) -> Scan:
+    """Check all that the header, the confounds and the first few volumes show."""
     series = open_series(run.source, run.id)
     if series.count == 1:
         raise InputError(f"{series.name}: a 3D image, not a time series. Give the 4D run.")
     tr, notes = _repetition_time(run, series, settings)
     if is_automatic := settings.dummy_volumes is None:
-        settings = replace(settings, dummy_volumes=_count_bright_volumes(series))
+        count = partial(_count_bright_volumes, series)
+        found = cache.fetch(settling_key(series), count) if cache else count()
+        settings = replace(settings, dummy_volumes=int(found["count"]))
     run, confounds = _confounds(run, series, settings)
     if (bright := is_automatic and settings.dummy_volumes) and not confounds.unsteady[
         :bright
@@ -138,14 +141,18 @@ def inspect_run(settings: Settings, run: Run) -> Scan:
     return Scan(run, series, tr, cleaning, confounds.strategy, rank, mean_fd, fwhm, tuple(notes))
 
 
-def _count_bright_volumes(series: Series) -> int:
+def settling_key(series: Series) -> str:
+    return cache_key("settling", series.fingerprint)
+
+
+def _count_bright_volumes(series: Series) -> dict[str, Any]:
     """How many first volumes were taken before the magnetisation settled."""
     first = islice(series.volumes(), SETTLING_VOLUMES + GLANCE_VOLUMES)
     levels = np.array([v.sum(where=np.isfinite(v), dtype=float) for v in first])
     settled = levels[-GLANCE_VOLUMES:]
     if np.ptp(settled) >= 0.01 * settled.min():  # no steady baseline to compare with
-        return 0
-    return int(np.argmin(levels > TOO_BRIGHT * settled.max()))
+        return {"count": 0}
+    return {"count": np.argmin(levels > TOO_BRIGHT * settled.max())}
 
 
 def _repetition_time(

@@ -10,7 +10,7 @@ from groupica.cache import Cache, digest
 from groupica.data.coverage import LEAST_COVERAGE, combine, fits_mni, look, look_key, mni_mask
 from groupica.data.images import read_mask
 from groupica.data.runs import Run, entities
-from groupica.data.scan import Excluded, Scan, inspect_run
+from groupica.data.scan import Excluded, Scan, inspect_run, settling_key
 from groupica.data.space import Grid, Space
 from groupica.errors import InputError, some
 from groupica.settings import MASK_WORDS, Settings
@@ -72,7 +72,9 @@ def inspect_study(
     faults = dict(known_faults or {})
     sound = [run for run in runs if run.id not in faults]
     scans = list(
-        sift(partial(inspect_run, settings), sound, workers, "Checking runs", faults).values()
+        sift(
+            partial(inspect_run, settings, cache), sound, workers, "Checking runs", faults
+        ).values()
     )
     while True:  # leaving a run out can change the grid and the mask
         if not scans:
@@ -107,7 +109,7 @@ def inspect_study(
         {name: str(fault) for name, fault in faults.items()},
         notes,
         _run_bytes(scans, space, settings, workers),
-        [look_key(scan, base.digest) for scan in scans],
+        [key for s in scans for key in (look_key(s, base.digest), settling_key(s.series))],
     )
 
 
