@@ -45,11 +45,12 @@ def export(out: Path, to: str, tr_stub: bool) -> None:
     randomise = ["-i", str(stage2 / "dr_stage2_ic0000"), "-m", str(stage2 / "mask"), "-o", "ic0000"]
     say(
         f"View:  fsleyes --scene melodic -ad {shlex.quote(str(maps / 'melodic_IC.nii.gz'))}",
+        f"       For the networks' names, press Load labels and choose {maps / 'labels.txt'}",
         f"Test:  randomise {shlex.join(randomise)} -d design.mat -t design.con -T",
         f"Rows of design.mat follow {folder / 'subjects.tsv'}; components.tsv maps the numberings.",
     )
     if not tr_stub:
-        say("FSLeyes will take the TR to be 1 s. Add --tr-stub for true time and frequency axes.")
+        say("FSLeyes will take the TR to be 1 s. If all runs have one TR, --tr-stub corrects that.")
 
 
 COMMANDS = (report, export)

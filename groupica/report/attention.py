@@ -11,9 +11,9 @@ HIGH_MOTION_MM = 0.5
 LEAST_KEPT = 0.7
 DOUBTFUL = {"start_stability": 0.9, "method_agreement": 0.8, "split_half": 0.5}
 DOUBTS = {
-    "start_stability": "Depend on the start",
-    "method_agreement": "Depend on the method",
-    "split_half": "Not found in both halves of the participants",
+    "start_stability": "Components that depend on the start",
+    "method_agreement": "Components that depend on the method",
+    "split_half": "Components not found in both halves of the participants",
 }
 
 
