@@ -6,7 +6,7 @@ import pytest
 from nilearn.connectome import ConnectivityMeasure
 from nilearn.image import resample_img
 from scipy import signal
-from sklearn.covariance import EmpiricalCovariance
+from sklearn.covariance import EmpiricalCovariance, ShrunkCovariance, ledoit_wolf_shrinkage
 
 import groupica
 from groupica.analysis import measures
@@ -75,6 +75,17 @@ def test_connectivity_equals_nilearn(reference):
     assert np.tanh(row["full_z"]) == pytest.approx(
         np.corrcoef(reference.timecourses("sub-02").T)[0, 2]
     )
+
+
+def test_many_noise_components_do_not_erase_a_connection():
+    x = np.random.default_rng(0).standard_normal((150, 100))
+    x[:, 1] += x[:, 0]
+    x /= x.std(axis=0)
+    assert ledoit_wolf_shrinkage(x) > 0.9
+    partial = measures.connectivity(x)[1]
+    halved = ConnectivityMeasure(ShrunkCovariance(shrinkage=0.5), kind="partial correlation")
+    np.testing.assert_allclose(partial, halved.fit_transform([x])[0])
+    assert partial[0, 1] == np.triu(partial, 1).max() > 0.25
 
 
 @pytest.mark.parametrize(("tr", "scrubbed"), [(2.0, 0), (2.0, 0.25), (0.8, 0.25)])

@@ -11,6 +11,8 @@ HIGHEST_FREQUENCY = 0.5
 LONGEST_LAG = 80.0  # s: gives all runs of twice this length or more the same resolution
 SLOW_BAND = (0.01, 0.08)
 FAST_FROM = 0.1
+# Among many noise components, Ledoit and Wolf's rule would shrink every connection to zero.
+MOST_SHRINKAGE = 0.5
 
 
 def amplitudes(timecourses: np.ndarray) -> np.ndarray:
@@ -24,7 +26,7 @@ def connectivity(timecourses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     full, identity = x.T @ x / len(x), np.eye(x.shape[1])
     noise = (np.mean(np.vecdot(x, x) ** 2) - np.sum(full**2)) / len(x)
-    shrinkage = np.clip(noise / max(np.sum((full - identity) ** 2), 1e-12), 0, 1)
+    shrinkage = np.clip(noise / max(np.sum((full - identity) ** 2), 1e-12), 0, MOST_SHRINKAGE)
     precision = np.linalg.pinv((1 - shrinkage) * full + shrinkage * identity, hermitian=True)
     scale = np.sqrt(np.diag(precision))
     return full, 2 * identity - precision / np.outer(scale, scale)
