@@ -54,6 +54,9 @@ def speed():
         ["8 subjects", mine_8, theirs_8, f"{theirs_8.seconds / mine_8.seconds:.1f}x"],
         ["each added subject", *(f"{s:.2f} s" for s in added), f"{added[1] / added[0]:.1f}x"],
     ]
+    long = main_cohort(5, "long", subjects=12, volumes=(140, 200))
+    mine, theirs = median_run(long, "--components", 100), canica(long, 100)[0]
+    rows.append(["12 subjects, Q = 100", mine, theirs, f"{theirs.seconds / mine.seconds:.1f}x"])
     return table(["Job", "groupica", "CanICA", "Speed"], rows)
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import analyses
 import engine
+import functions
 import main_job
 import scale
 import variety
 from harness import WORK
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-MODULES = (main_job, variety, scale, engine, analyses)
+MODULES = (main_job, variety, scale, engine, functions, analyses)
 
 WORK.mkdir(parents=True, exist_ok=True)
 for name in sys.argv[1:] or re.findall(r"<!-- (\w+) -->", PAGE.read_text()):
