@@ -3,38 +3,47 @@
 from functools import partial
 
 import numpy as np
-from engine import mixture
+from engine import SIZES, mixture
 from harness import WORK, cohort, main_cohort, table, timed
 
 from groupica import GroupICA, ica, load, plotting
 
 
 def array_functions():
-    columns = []
-    for size, count in ((5, 1024), (100, 230_000)):
-        x, mixing = mixture(size, count)
-        other = np.random.default_rng(0).standard_normal(mixing.shape)
-        calls = {"The floor, `x.T @ x`": partial(np.matmul, x.T, x)}
-        for function, *arguments in (
-            (ica.whiten, x), (ica.match, x, x @ other), (ica.canonical_form, x), (ica.kurtosis, x),
-            (ica.entropy, x), (ica.negentropy, x), (ica.mutual_information, x),
-            (ica.minimum_distance, mixing, other), (ica.amari, mixing, other),
-            (ica.matched_frobenius, mixing, other),
-        ):  # fmt: skip
-            calls[f"`{function.__name__}`"] = partial(function, *arguments)
-        columns.append([f"{1000 * timed(call)[0]:,.2f} ms" for call in calls.values()])
-    header = ["`groupica.ica`", "Q = 5, V = 1,024", "Q = 100, V = 230,000"]
-    return table(header, zip(calls, *columns, strict=True))
+    sizes = SIZES[0], SIZES[-1]
+    columns = {f"Q = {size}, V = {count:,}": _array_times(size, count) for size, count in sizes}
+    return _side_by_side("`groupica.ica`", columns)
 
 
 def image_functions():
     small = cohort("small", subjects=3, networks=5, voxel_size=4.0)
-    columns = [_image_calls(small, 5), _image_calls(main_cohort(), 20)]
-    header = ["In a running Python", "3 subjects, 4 mm, Q = 5", "24 subjects, 3 mm, Q = 20"]
-    return table(header, [[name, *(column[name] for column in columns)] for name in columns[0]])
+    columns = {
+        "3 subjects, 4 mm, Q = 5": _image_times(small, 5),
+        "24 subjects, 3 mm, Q = 20": _image_times(main_cohort(), 20),
+    }
+    return _side_by_side("In a running Python", columns)
 
 
-def _image_calls(listing, components):
+def _side_by_side(title, columns):
+    small, large = columns.values()
+    return table([title, *columns], [[name, small[name], large[name]] for name in small])
+
+
+def _array_times(size, count):
+    x, mixing = mixture(size, count)
+    other = np.random.default_rng(0).standard_normal(mixing.shape)
+    calls = {"The floor, `x.T @ x`": partial(np.matmul, x.T, x)}
+    for function, *arguments in (
+        (ica.whiten, x), (ica.match, x, x @ other), (ica.canonical_form, x), (ica.kurtosis, x),
+        (ica.entropy, x), (ica.negentropy, x), (ica.mutual_information, x),
+        (ica.minimum_distance, mixing, other), (ica.amari, mixing, other),
+        (ica.matched_frobenius, mixing, other),
+    ):  # fmt: skip
+        calls[f"`{function.__name__}`"] = partial(function, *arguments)
+    return {name: f"{1000 * timed(call)[0]:,.2f} ms" for name, call in calls.items()}
+
+
+def _image_times(listing, components):
     out = WORK / f"python-{components}"
     model = GroupICA(n_components=components, out=out).fit(listing)
     calls = {

@@ -42,6 +42,10 @@ def errors(listing, maps, timecourses):
     return np.array([1 - pairs.correlation.mean(), 1 - np.mean(fits), np.mean(gaps)])
 
 
+def compared(job, mine, theirs):
+    return [job, mine, theirs, f"{theirs.seconds / mine.seconds:.1f}x"]
+
+
 def speed():
     listing = main_cohort()
     half = listing.with_name("half.txt")
@@ -49,14 +53,14 @@ def speed():
     mine, theirs = median_run(listing), canica(listing, 20)[0]
     mine_8, theirs_8 = median_run(half), canica(half, 20)[0]
     added = [(a.seconds - b.seconds) / 16 for a, b in ((mine, mine_8), (theirs, theirs_8))]
-    rows = [
-        ["24 subjects", mine, theirs, f"{theirs.seconds / mine.seconds:.1f}x"],
-        ["8 subjects", mine_8, theirs_8, f"{theirs_8.seconds / mine_8.seconds:.1f}x"],
-        ["each added subject", *(f"{s:.2f} s" for s in added), f"{added[1] / added[0]:.1f}x"],
-    ]
     long = main_cohort(5, "long", subjects=12, volumes=(140, 200))
-    mine, theirs = median_run(long, "--components", 100), canica(long, 100)[0]
-    rows.append(["12 subjects, Q = 100", mine, theirs, f"{theirs.seconds / mine.seconds:.1f}x"])
+    mine_100, theirs_100 = median_run(long, "--components", 100), canica(long, 100)[0]
+    rows = [
+        compared("24 subjects", mine, theirs),
+        compared("8 subjects", mine_8, theirs_8),
+        ["each added subject", *(f"{s:.2f} s" for s in added), f"{added[1] / added[0]:.1f}x"],
+        compared("12 subjects, Q = 100", mine_100, theirs_100),
+    ]
     return table(["Job", "groupica", "CanICA", "Speed"], rows)
 
 
